@@ -1,0 +1,1 @@
+"""Tuned, explained and honestly scored Darts forecasts."""

@@ -1,0 +1,1 @@
+"""Value types that every stage shares. Nothing here reads a file or fits a model."""

@@ -1,0 +1,43 @@
+"""Which data each fit may see, and which origins it forecasts from."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from lagwise.core.arrays import Ints
+from lagwise.core.panel import Panel
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One fit and its block of origins, as offsets (zero or less) from `Plan.anchors`.
+
+    An origin is the first position that a forecast may not see. The fit sees positions before
+    the first origin: all of them, or the last `window`.
+    """
+
+    origins: tuple[int, ...]
+    window: int | None = None
+
+    @property
+    def cutoff(self) -> int:
+        return self.origins[0]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The folds of a run, oldest first. Every candidate and baseline is scored on these.
+
+    From origin `o`, positions `o + lead` to `o + lead + horizon - 1` are forecast.
+    """
+
+    horizon: int
+    lead: int
+    align: Literal["calendar", "end"]
+    folds: tuple[Fold, ...]  # what the search scores
+    holdout: tuple[Fold, ...]  # one for each refit of the winner
+
+    def anchors(self, panel: Panel) -> Ints:
+        """The position that offset zero stands for, in each series."""
+        return panel.end if self.align == "end" else np.full_like(panel.end, panel.end.max())

@@ -1,0 +1,94 @@
+"""Everything that a finished run knows. The store saves it and the report draws it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from pydantic import BaseModel
+
+from lagwise.core.folds import Plan
+from lagwise.core.panel import Panel
+from lagwise.core.settings import Settings
+
+FORMAT = 1
+BASE = "base"  # the `feature` and `source` of an explanation's constant term
+
+
+class Winner(BaseModel):
+    id: str
+    score: float | None  # mean over the folds; None if the time limit left none scored
+    std: float | None
+    description: str  # such as "LightGBM, one model pooled over all steps"
+    settings: dict[str, Any]  # `model` settings that refit it
+    weights: dict[str, float]  # by trial id: one entry, or a blend's members
+
+
+class Skill(BaseModel):
+    """The share of the better baseline's holdout error that the winner removes."""
+
+    baseline: str
+    metric: str
+    value: float | None
+    low: float | None  # a 95% interval; None where the holdout is too short to give one
+    high: float | None
+
+
+class Explained(BaseModel):
+    method: str  # such as "exact tree SHAP"
+    sample: str  # which holdout rows were explained, as a sentence
+    notes: list[str]  # what a reader must know, such as a rescaling
+
+
+class Summary(BaseModel):
+    """The content of summary.json. A metric that is undefined on the data is None."""
+
+    format: int = FORMAT
+    metric: str
+    winner: Winner
+    holdout: dict[str, float | None]
+    baselines: dict[str, dict[str, float | None]]
+    skill: Skill
+    beats_baseline: bool
+    explained: Explained
+    warnings: list[str]  # what should worry the reader, a sentence each
+    space: dict[str, dict[str, Any]]  # by searched column of trials: {low, high, log} or {choices}
+    seconds: dict[str, float]  # total, search, fitting
+    versions: dict[str, str]
+    fingerprint: str
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Contributions to some forecasts, in the target's units.
+
+    Columns of `table`: id, target, origin, timestamp, step, feature, source, value, label, lag,
+    contribution. `source` is the user's column, or "calendar", "step", "series" or BASE; `label` is
+    a categorical value's text; `lag` counts steps back from the predicted time, where one applies.
+    For each forecast, the contributions (the BASE row among them) sum to `point`.
+    """
+
+    table: pd.DataFrame
+    method: str
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """In every table, `origin` is the last time seen and `step` counts from it."""
+
+    settings: Settings  # with `horizon` and the column roles filled in
+    panel: Panel
+    plan: Plan
+    summary: Summary
+    # Best first: trial, status, score, std, folds, seconds, error, round, fidelity, each
+    # metric's mean, fold_1 ... fold_n (the score on each), and one column per searched key.
+    trials: pd.DataFrame
+    # id, target, origin, timestamp, step, actual, point, q0.1 ..., scale (of MASE), naive,
+    # seasonal_naive
+    holdout: pd.DataFrame
+    # id, target, timestamp, point, q0.1 ...; empty where future covariates are missing
+    forecast: pd.DataFrame
+    # Explanation tables: a sample of the holdout that includes its worst misses, and the next
+    # forecast of the largest series. Either may be empty.
+    shap: pd.DataFrame
+    forecast_shap: pd.DataFrame
