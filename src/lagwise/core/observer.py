@@ -1,0 +1,18 @@
+"""How a run tells whoever started it what is going on."""
+
+from lagwise.core.folds import Plan
+from lagwise.core.panel import Panel
+from lagwise.core.settings import Settings
+
+
+class Observer:
+    """Hears nothing. The terminal overrides what it shows."""
+
+    def planned(self, settings: Settings, panel: Panel, plan: Plan) -> None:
+        """The data is read and the folds are laid; nothing has been fitted."""
+
+    def progress(self, stage: str, done: float, total: float) -> None:
+        """`stage` is a few words, such as "Searching"; a new one ends the one before."""
+
+    def note(self, text: str) -> None:
+        """A sentence worth showing at once."""
