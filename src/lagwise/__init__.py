@@ -1,1 +1,25 @@
 """Tuned, explained and honestly scored Darts forecasts."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lagwise.core.errors import LagwiseError
+
+if TYPE_CHECKING:
+    from lagwise.api.run import Run, load
+    from lagwise.api.tuning import tune
+
+__all__ = ["LagwiseError", "Run", "load", "tune"]
+
+# Imported on first use, so that `--help` and worker processes start quickly.
+_HOMES = {"Run": "lagwise.api.run", "load": "lagwise.api.run", "tune": "lagwise.api.tuning"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lagwise' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from lagwise.core.settings.base import Section
-from lagwise.core.settings.data import DataSettings
+from lagwise.core.settings.data import DataSettings, Names
 from lagwise.core.settings.folds import BacktestSettings, HoldoutSettings
 from lagwise.core.settings.model import check_model
 from lagwise.core.settings.search import ClusterSettings, SearchSettings
@@ -14,31 +14,63 @@ from lagwise.core.settings.search import ClusterSettings, SearchSettings
 class ExplainSettings(Section):
     """Which forecast `command=explain` breaks down."""
 
-    at: str | None = None
-    id: str | None = None
-    target: str | None = None
-    quantile: float | None = None
+    at: str | None = Field(None, description="The predicted time to explain.")
+    id: str | None = Field(None, description="The series to explain.")
+    target: str | None = Field(None, description="The target to explain.")
+    quantile: float | None = Field(
+        None, gt=0, lt=1, description="Explain this quantile instead of the point forecast."
+    )
+
+
+class TrackingSettings(Section):
+    backend: Literal["none", "mlflow"] = Field("none", description="Where else to log the run.")
+    uri: str | None = Field(
+        None, description="The MLflow store; by default MLFLOW_TRACKING_URI, or MLflow's own."
+    )
+    experiment: str = Field("lagwise", description="The MLflow experiment's name.")
 
 
 class Settings(Section):
-    command: Literal["tune", "forecast", "explain", "report"] = "tune"
-    run_dir: str | None = None
-    out: str | None = None
-    horizon: int | None = Field(None, ge=1, le=10_000)
-    metric: str = "mase"
-    quantiles: tuple[float, ...] = (0.1, 0.5, 0.9)
-    seed: int = Field(0, ge=0, lt=2**31)
-    workers: int | None = Field(None, ge=1)
-    memory_gb: float | None = Field(None, gt=0)
-    refit: bool = False
-    trusted: tuple[str, ...] = ()
+    command: Literal["tune", "forecast", "explain", "report"] = Field(
+        "tune", description="What to do; all but tune work on a finished run_dir."
+    )
+    run_dir: str | None = Field(
+        None, description="The run's folder; by default a new one. Give it again to resume."
+    )
+    out: str | None = Field(
+        None, description="The file to write: .csv or .parquet for a table, .html for a page."
+    )
+    horizon: int | None = Field(
+        None, ge=1, le=10_000, description="Steps to forecast; by default set by the frequency."
+    )
+    metric: str = Field("mase", description="The score that picks the winner.")
+    quantiles: tuple[float, ...] = Field(
+        (0.1, 0.5, 0.9), description="The levels of the forecast's quantiles, as a list."
+    )
+    seed: int = Field(0, ge=0, lt=2**31, description="The same seed gives the same run.")
+    workers: int | None = Field(None, ge=1, description="Fits at once; by default all cores.")
+    memory_gb: float | None = Field(
+        None, gt=0, description="Memory that the workers may share; by default what is free."
+    )
+    refit: bool = Field(False, description="With command=forecast, fit the winner again first.")
+    trusted: Names = Field((), description="Your own estimator classes that a run may load.")
     data: DataSettings = DataSettings()
-    model: dict[str, Any]
+    model: dict[str, Any] = Field(description="The model family and its search space.")
     search: SearchSettings = SearchSettings()
     backtest: BacktestSettings = BacktestSettings()
     holdout: HoldoutSettings = HoldoutSettings()
     cluster: ClusterSettings = ClusterSettings()
     explain: ExplainSettings = ExplainSettings()
+    tracking: TrackingSettings = TrackingSettings()
+
+    @field_validator("metric")
+    @classmethod
+    def _known_metric(cls, name: str) -> str:
+        from lagwise.core.metrics import METRICS  # loads NumPy, so only when a metric is named
+
+        if name.lower() not in METRICS:
+            raise ValueError(f"choose from {', '.join(METRICS)}")
+        return name.lower()
 
     @field_validator("quantiles")
     @classmethod

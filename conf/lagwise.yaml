@@ -1,0 +1,17 @@
+# Which config of each group applies unless another is named. Every other default is in the
+# settings themselves: see `lagwise --help`.
+defaults:
+  - model: lgbm
+  - search: lhs
+  - data: null
+  - tracking: null
+  - experiments@_global_: null
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
+  - _self_
+
+# A run's folder is `run_dir`, and Hydra writes nothing of its own.
+hydra:
+  output_subdir: null
+  run: {dir: ""}
+  sweep: {dir: "", subdir: .}

@@ -1,0 +1,115 @@
+"""Settings are built in layers: packaged configs, then a file, then single keys."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from lagwise.api.configs import GROUPS, PACKAGED, PRIMARY, find_config, read_config
+from lagwise.core.errors import LagwiseError
+from lagwise.core.settings import Settings
+from lagwise.core.settings.model import Recipe
+
+_FORMS = ({"choices"}, {"low", "high", "log", "default"}, {"past", "future"})
+
+
+class Layers:
+    """Plain values on their way to becoming `Settings`. Each addition wins over what is there."""
+
+    def __init__(self, folders: Sequence[Path] = PACKAGED) -> None:
+        self.folders = folders
+        self.values: dict[str, Any] = {}
+
+    def add_defaults(self) -> None:
+        for entry in read_config(find_config(PRIMARY))["defaults"]:
+            if isinstance(entry, dict):
+                self.add({key: name for key, name in entry.items() if key in GROUPS and name})
+
+    def add(self, layer: Mapping[str, Any]) -> None:
+        """Keys may be dotted, and a group's value may be the name of one of its configs."""
+        for key, value in layer.items():
+            if key in GROUPS and isinstance(value, str):
+                self.values[key] = self._option(key, value)
+                continue
+            addition = _plain(_nested(str(key), value))
+            self._follow_family(addition.get("model"))
+            self.values = _lay_over(self.values, addition)
+
+    def add_file(self, path: Path, without: Sequence[str] = ()) -> None:
+        """A `model` that names its family, as in best.yaml, is complete: nothing shows through."""
+        layer = {key: value for key, value in read_config(path).items() if key not in without}
+        if "defaults" in layer:
+            raise LagwiseError(
+                f"{path} has a defaults list. Name configs directly, as in `model: xgboost`, or "
+                "move it to DIR/experiments and run with --config-dir DIR experiments=NAME."
+            )
+        if isinstance(layer.get("model"), dict) and "family" in layer["model"]:
+            self.values.pop("model", None)
+        self.add(layer)
+
+    def remove(self, key: str) -> None:
+        *parents, name = key.split(".")
+        node: Any = self.values
+        for parent in parents:
+            node = node.get(parent) if isinstance(node, dict) else None
+        if not isinstance(node, dict) or name not in node:
+            raise LagwiseError(f"{key} cannot be removed, because no config sets it.")
+        del node[name]
+
+    def settings(self) -> Settings:
+        for key in self.values:
+            if key in Recipe.model_fields:
+                raise LagwiseError(f"{key} is not a setting. Did you mean 'model.{key}'?")
+        return Settings.checked(self.values)
+
+    def _option(self, group: str, name: str) -> dict[str, Any]:
+        own = read_config(find_config(f"{group}/{name}", self.folders))
+        values: dict[str, Any] = {}
+        for parent in own.pop("defaults", []):
+            if parent != "_self_":
+                values = _lay_over(values, self._option(group, parent))
+        return _lay_over(values, _plain(own))
+
+    def _follow_family(self, model: Any) -> None:
+        """One family's parameters mean nothing to another, so start again from its own config."""
+        family = model.get("family") if isinstance(model, dict) else None
+        current = self.values.get("model")
+        if family and isinstance(current, dict) and current.get("family", family) != family:
+            self.values["model"] = self._option("model", str(family))
+
+
+def _nested(key: str, value: Any) -> dict[str, Any]:
+    for part in reversed(key.split(".")):
+        value = {part: value}
+    return value
+
+
+def _lay_over(base: Any, top: Any) -> Any:
+    """Merge mappings, but let a range or choices replace a value instead of mixing with it."""
+    if not (isinstance(base, dict) and isinstance(top, dict)):
+        return top
+    if _form(base) != _form(top) or {"low", "high"} <= top.keys():
+        return top
+    return base | {key: _lay_over(base.get(key), value) for key, value in top.items()}
+
+
+def _form(values: dict[str, Any]) -> set[str] | None:
+    return next((form for form in _FORMS if values and values.keys() <= form), None)
+
+
+def _plain(value: Any, future_lags: bool = False) -> Any:
+    """Only what JSON holds. Darts reads a pair of future lags unlike a list of two: keep that."""
+    if isinstance(value, Mapping):
+        return {
+            str(key): _plain(inner, future_lags or key == "lags_future_covariates")
+            for key, inner in value.items()
+        }
+    if future_lags and isinstance(value, tuple) and len(value) == 2:
+        return _plain({"past": value[0], "future": value[1]})
+    if isinstance(value, list | tuple | range):
+        return [_plain(inner, future_lags) for inner in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    return _plain(value.tolist()) if hasattr(value, "tolist") else value

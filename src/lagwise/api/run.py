@@ -1,0 +1,138 @@
+"""A finished run, and what can be done with it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lagwise.api.quiet import quiet
+from lagwise.api.sources import resolve_source
+from lagwise.core.errors import LagwiseError
+from lagwise.core.settings import DataSettings, ExplainSettings, Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from lagwise.core.outcome import Explanation, Outcome, Summary
+
+
+def load(run_dir: str | os.PathLike[str], *, trusted: str | Sequence[str] = ()) -> Run:
+    """Open a finished run. Your own estimator class is loaded only if `trusted` names it."""
+    with quiet():
+        from lagwise import experiment
+
+        path = Path(run_dir).expanduser()
+        return Run(path, experiment.open_run(path), trusted)
+
+
+class Run:
+    """The result of `tune` or `load`. Tables are copies, so changing one changes nothing here."""
+
+    def __init__(self, path: Path, outcome: Outcome, trusted: str | Sequence[str] = ()) -> None:
+        self.path = path.absolute()
+        self.outcome = outcome
+        self._trusted = (trusted,) if isinstance(trusted, str) else tuple(trusted)
+
+    @property
+    def settings(self) -> Settings:
+        """The run's settings, with what was inferred filled in."""
+        return self.outcome.settings
+
+    @property
+    def summary(self) -> Summary:
+        """The winner and its holdout scores beside the baselines', as in summary.json."""
+        return self.outcome.summary
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """Every trial, best first, as in trials.csv."""
+        return self.outcome.trials.copy()
+
+    @property
+    def holdout(self) -> pd.DataFrame:
+        """The winner's forecasts of the holdout beside the actuals, as in holdout.parquet."""
+        return self.outcome.holdout.copy()
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def verdict(self) -> list[str]:
+        """How the winner did against the baselines, in plain sentences."""
+        with quiet():
+            from lagwise.report import verdict
+
+            return verdict(self.outcome)
+
+    @property
+    def models(self) -> list[tuple[float, Any]]:
+        """The winner's fitted Darts models, each with its weight: several only for a blend."""
+        with quiet():
+            from lagwise import experiment
+
+            return experiment.darts_models(self.path, self._trusted)
+
+    @property
+    def model(self) -> Any:
+        """The winner as a fitted Darts model."""
+        models = self.models
+        if len(models) != 1:
+            raise LagwiseError(
+                f"The winner is a blend of {len(models)} models: use `.models`, or tune with "
+                'search={"blend": False}.'
+            )
+        return models[0][1]
+
+    def forecast(self, data: Any = None, *, refit: bool = False, **settings: Any) -> pd.DataFrame:
+        """Forecast from the end of `data`, or of the run's own. Nothing is fitted unless `refit`.
+
+        `data` is what `tune` takes, and further keywords are `data.*` settings.
+        """
+        with quiet():
+            from lagwise import experiment
+
+            table, source = resolve_source(data, settings)
+            chosen = DataSettings.checked(source) if source else None
+            return experiment.forecast(self.path, chosen, table, refit, self._trusted)
+
+    def explanation(self, **which: Any) -> Explanation:
+        """Contributions to the forecast that `at`, `id`, `target` and `quantile` pick out."""
+        with quiet():
+            from lagwise import experiment
+
+            if which.get("at") is not None:
+                which["at"] = str(which["at"])
+            return experiment.explain(self.path, ExplainSettings.checked(which), self._trusted)
+
+    def explain(self, **which: Any) -> Any:
+        """A `shap.Explanation` of the run's sample of the holdout, or of `explanation(...)`."""
+        with quiet():
+            from lagwise import experiment
+
+            table = self.explanation(**which).table if which else self.outcome.shap
+            return experiment.as_shap(table)
+
+    def redraw(self) -> Path:
+        """Draw the report again from what the folder holds."""
+        with quiet():
+            from lagwise import experiment
+
+            return experiment.redraw(self.path)
+
+    def __repr__(self) -> str:
+        return "\n".join([self._title(), *self.verdict, f"Report: {self.report}"])
+
+    def _repr_html_(self) -> str:
+        sentences = "".join(f"<p>{escape(sentence)}</p>" for sentence in self.verdict)
+        best = self.outcome.trials.head(5)[["trial", "status", "score", "std", "folds"]]
+        return (
+            f"<div><h4>{escape(self._title())}</h4>{sentences}{best.to_html(index=False)}"
+            f"<p>Report: <code>{escape(str(self.report))}</code></p></div>"
+        )
+
+    def _title(self) -> str:
+        return f"Lagwise run: {self.summary.winner.description}"

@@ -1,0 +1,97 @@
+"""Copies a finished run to MLflow. The run's folder is complete before this starts."""
+
+import json
+import math
+import time
+from collections.abc import Iterator, Mapping
+from hashlib import sha256
+from importlib.util import find_spec
+from typing import Any
+
+from lagwise.api.run import Run
+from lagwise.core.errors import LagwiseError
+from lagwise.core.metrics import METRICS
+from lagwise.core.observer import Observer
+from lagwise.core.settings import TrackingSettings
+
+_ARTIFACTS = ("report.html", "summary.json", "trials.csv", "best.yaml")
+
+
+def check_tracking(settings: TrackingSettings) -> None:
+    if settings.backend == "mlflow" and find_spec("mlflow") is None:
+        raise LagwiseError("tracking=mlflow needs MLflow. Install Lagwise with its mlflow extra.")
+
+
+def track(run: Run, settings: TrackingSettings, observer: Observer) -> None:
+    if settings.backend == "none":
+        return
+    observer.progress("Logging to MLflow", 0, 1)
+    try:
+        _log(run, settings)
+    except Exception as error:  # whatever a store does, the run stands
+        observer.note(
+            f"MLflow logging failed: {error}\nThe run is saved. "
+            f"To log it, repeat the command with run_dir={run.path}"
+        )
+
+
+def _log(run: Run, settings: TrackingSettings) -> None:
+    from mlflow import MlflowClient  # a client, unlike mlflow's functions, has no global state
+
+    client = MlflowClient(settings.uri)
+    found = client.get_experiment_by_name(settings.experiment)
+    experiment = found.experiment_id if found else client.create_experiment(settings.experiment)
+    key = _identity(run)
+    if client.search_runs([experiment], f"tags.lagwise = '{key}' and status = 'FINISHED'"):
+        return
+    parent = client.create_run(experiment, tags={"lagwise": key}, run_name=run.path.name)
+    status = "FAILED"
+    try:
+        _log_content(client, experiment, parent.info.run_id, run)
+        status = "FINISHED"
+    finally:
+        client.set_terminated(parent.info.run_id, status)
+
+
+def _identity(run: Run) -> str:
+    """The summary holds the run's timings, so it tells a reopened run from a repeated one."""
+    return sha256(run.summary.model_dump_json().encode()).hexdigest()[:16]
+
+
+def _log_content(client: Any, experiment: str, parent: str, run: Run) -> None:
+    summary = run.summary
+    scores = {"backtest": {summary.metric: summary.winner.score}, "holdout": summary.holdout}
+    # A cluster's or a store's address may hold a password.
+    settings = run.settings.model_dump(mode="json", exclude={"tracking", "cluster"})
+    _log_values(client, parent, settings, scores | summary.baselines)
+    for name in _ARTIFACTS:
+        client.log_artifact(parent, str(run.path / name))
+    for trial in json.loads(run.leaderboard.to_json(orient="records", double_precision=15)):
+        tags = {"mlflow.parentRunId": parent, "status": trial["status"]}
+        tags |= {"error": trial["error"]} if trial["error"] else {}
+        child = client.create_run(experiment, tags=tags, run_name=trial["trial"]).info.run_id
+        measured = {name: trial.get(name) for name in ("score", "std", "seconds", *METRICS)}
+        _log_values(client, child, {key: trial.get(key) for key in summary.space}, measured)
+        client.set_terminated(child, "FAILED" if trial["status"] == "failed" else "FINISHED")
+
+
+def _log_values(
+    client: Any, run_id: str, params: Mapping[str, Any], metrics: Mapping[str, Any]
+) -> None:
+    from mlflow.entities import Metric, Param
+
+    now = int(time.time() * 1000)
+    client.log_batch(
+        run_id,
+        params=[Param(key, str(value)) for key, value in _flat(params)],
+        metrics=[Metric(key, v, now, 0) for key, v in _flat(metrics) if math.isfinite(v)],
+    )
+
+
+def _flat(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Dotted keys. MLflow refuses most signs in a key, so a mapping of columns stays one value."""
+    for key, value in values.items():
+        if isinstance(value, Mapping) and all(k.isascii() and k.isidentifier() for k in value):
+            yield from _flat(value, f"{prefix}{key}.")
+        elif value is not None:
+            yield prefix + key, value

@@ -1,0 +1,61 @@
+"""The command line. Hydra stops here, and nothing heavy is imported until the settings hold."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from lagwise.core.errors import LagwiseError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status."""
+    try:
+        return _dispatch(_parser().parse_intermixed_args(argv))
+    except (LagwiseError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt as stop:
+        print("\nStopped.", *getattr(stop, "__notes__", ()), file=sys.stderr)
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    usage = "lagwise [FILE.yaml] [KEY=VALUE ...] [-m]   (--help says more)"
+    parser = argparse.ArgumentParser("lagwise", usage, add_help=False, allow_abbrev=False)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--help", "-h", action="store_true")
+    parser.add_argument("--version", action="store_true")
+    parser.add_argument("--multirun", "-m", action="store_true")
+    parser.add_argument("--cfg", "-c", choices=["job"])
+    parser.add_argument("--config-dir", "-cd", type=Path)
+    parser.add_argument("--config-path", "-cp", type=Path)
+    parser.add_argument("--config-name", "-cn")
+    return parser
+
+
+def _dispatch(arguments: argparse.Namespace) -> int:
+    if arguments.help or arguments.version:
+        from lagwise.cli.help import help_page, version_line
+
+        print(help_page() if arguments.help else version_line())
+        return 0
+
+    from lagwise.cli.compose import Request
+
+    request = Request.from_arguments(arguments)
+    if request.is_sweep and not arguments.cfg:
+        from lagwise.cli.sweep import sweep
+
+        return sweep(request)
+    settings = request.settings()
+    if arguments.cfg:
+        from lagwise.cli.help import settings_page
+
+        print(settings_page(settings), end="")
+        return 0
+
+    from lagwise.cli.commands import COMMANDS
+
+    COMMANDS[settings.command](settings)
+    return 0

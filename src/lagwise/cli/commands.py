@@ -1,0 +1,118 @@
+"""What each `command` does with valid settings."""
+
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lagwise.api.folders import folder_for
+from lagwise.api.run import Run, load
+from lagwise.api.terminal import Terminal
+from lagwise.api.tuning import execute
+from lagwise.cli.results import show_contributions, show_forecast, show_run
+from lagwise.core.errors import LagwiseError
+from lagwise.core.settings import Settings
+
+_TABLES = (".csv", ".parquet")
+_RECORD = {"forecast.csv", "trials.csv", "holdout.parquet", "shap.parquet", "report.html"}
+
+
+def tune(settings: Settings) -> None:
+    label = settings.model["family"]
+    with folder_for(settings.run_dir, label) as folder, resumable(folder), Terminal() as terminal:
+        out = _out(settings, folder, _TABLES, "") if settings.out else None
+        run = execute(settings, folder, terminal)
+    if out:
+        from lagwise.store import write_table
+
+        write_table(run.outcome.forecast, out)
+    show_run(run, terminal)
+
+
+def forecast(settings: Settings) -> None:
+    out = _out(settings, _run_dir(settings), _TABLES, "next.csv")
+    run = _open(settings)
+    with Terminal() as terminal:
+        table = run.forecast(refit=settings.refit, **settings.data.model_dump(exclude_unset=True))
+    from lagwise.store import write_table
+
+    write_table(table, out)
+    show_forecast(table, terminal)
+    terminal.say(f"Forecast: {out}")
+
+
+def explain(settings: Settings) -> None:
+    out = _out(settings, _run_dir(settings), (".html", *_TABLES), "why.html")
+    run = _open(settings)
+    with Terminal() as terminal:
+        explanation = run.explanation(**settings.explain.model_dump())
+    from lagwise.report import render_explanation
+    from lagwise.store import write_table, write_text
+
+    if out.suffix.lower() == ".html":
+        write_text(render_explanation(run.outcome, explanation), out)
+    else:
+        write_table(explanation.table, out)
+    show_contributions(explanation.table, terminal)
+    terminal.say(f"Explanation: {out}")
+
+
+def report(settings: Settings) -> None:
+    out = _out(settings, _run_dir(settings), (".html",), "") if settings.out else None
+    page = _open(settings).redraw()
+    if out:
+        from lagwise.store import write_text
+
+        write_text(page.read_text(encoding="utf-8"), out)
+    Terminal().say(f"Report: {out or page}")
+
+
+COMMANDS: dict[str, Callable[[Settings], None]] = {
+    command.__name__: command for command in (tune, forecast, explain, report)
+}
+
+
+@contextmanager
+def resumable(folder: Path) -> Iterator[None]:
+    """On Ctrl-C, say how to go on, if any work was saved."""
+    try:
+        yield
+    except KeyboardInterrupt as stop:
+        if any(folder.glob("*")):
+            word = shlex.quote(f"run_dir={folder}")
+            stop.add_note(f"Finished work is kept. To resume, repeat the command with {word}")
+        raise
+
+
+def _run_dir(settings: Settings) -> Path:
+    if not settings.run_dir:
+        raise LagwiseError(f"command={settings.command} needs a finished run: add run_dir=FOLDER.")
+    return Path(settings.run_dir).expanduser()
+
+
+def _open(settings: Settings) -> Run:
+    """Refuse what the saved winner cannot do, instead of answering another question."""
+    run = load(_run_dir(settings), trusted=settings.trusted)
+    for key in sorted({"horizon", "quantiles"} & settings.model_fields_set):
+        if getattr(settings, key) not in (None, saved := getattr(run.settings, key)):
+            raise LagwiseError(
+                f"The run in {settings.run_dir} was made with {key}={saved}. Leave {key} out, or "
+                "tune again with the new value."
+            )
+    if settings.command != "forecast" and settings.data.path not in (None, run.settings.data.path):
+        raise LagwiseError(
+            f"command={settings.command} works on the run's own data. Leave data.path out."
+        )
+    return run
+
+
+def _out(settings: Settings, folder: Path, suffixes: tuple[str, ...], default: str) -> Path:
+    """Where to write, checked before any work."""
+    out = Path(settings.out).expanduser() if settings.out else folder / default
+    if out.suffix.lower() not in suffixes or out.is_dir():
+        raise LagwiseError(f"out={out} must name a file that ends in {' or '.join(suffixes)}.")
+    kept = [folder / name for name in _RECORD]
+    kept += [Path(settings.data.path).expanduser()] if settings.data.path else []
+    if out.resolve() in [path.resolve() for path in kept]:
+        raise LagwiseError(f"out={out} would overwrite the data or the run. Give another name.")
+    return out

@@ -1,0 +1,112 @@
+"""Ranks a sweep's jobs. Only scores that mean the same thing are ranked together."""
+
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from lagwise.api.run import load
+from lagwise.cli.job import Job
+from lagwise.core.arrays import Floats
+from lagwise.core.metrics import METRICS
+from lagwise.core.outcome import Outcome
+
+COLUMNS = [
+    *("job", "link", "group", "rank", "tied", "model", "overrides", "metric", "score", "std"),
+    *("holdout", "baseline", "beats_baseline", "seconds", "status", "error"),
+]
+
+
+def compare(jobs: list[Job], folder: Path) -> pd.DataFrame:
+    """One row for each job: group by group and best first, then the failed ones."""
+    groups: dict[Hashable, list[dict[str, Any]]] = {}
+    for job in jobs:
+        if not job.error:
+            outcome = load(folder / job.name).outcome
+            groups.setdefault(_terms(outcome), []).append(_finished_row(job, outcome))
+    rows = []
+    for number, members in enumerate(groups.values(), 1):
+        name = members[0]["group"] if len(groups) == 1 else f"{number}. {members[0]['group']}"
+        rows += [row | {"group": name} for row in _ranked(members)]
+    rows += [_failed_row(job) for job in jobs if job.error]
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"rank": "Int64"})
+
+
+def within_noise(losses: Floats, best: Floats) -> bool:
+    """Whether a paired t-test over the folds, at 95%, cannot tell the two apart."""
+    gaps = (losses - best)[np.isfinite(losses - best)]
+    if len(gaps) < 2:
+        return True
+    margin = stats.t.ppf(0.975, len(gaps) - 1) * gaps.std(ddof=1) / np.sqrt(len(gaps))
+    return bool(abs(gaps.mean()) <= margin)
+
+
+def _terms(outcome: Outcome) -> Hashable:
+    """What must be equal for two scores to be comparable. The season sets the scale of MASE."""
+    summary = outcome.summary
+    levels = outcome.settings.quantiles if METRICS[summary.metric].needs_quantiles else ()
+    return summary.fingerprint, outcome.plan, summary.metric, levels, outcome.panel.season
+
+
+def _ranked(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    best, *others = sorted(rows, key=lambda row: np.nan_to_num(row["loss"], nan=np.inf))
+    ranked = [best | {"rank": 1, "tied": False}]
+    for rank, row in enumerate(others, 2):
+        tied = np.isfinite(row["loss"]) and within_noise(row["folds"], best["folds"])
+        ranked.append(row | {"rank": rank, "tied": bool(tied)})
+    return ranked
+
+
+def _finished_row(job: Job, outcome: Outcome) -> dict[str, Any]:
+    summary, plan = outcome.summary, outcome.plan
+    metric, winner = summary.metric, summary.winner
+    baselines = [scores.get(metric) for scores in summary.baselines.values()]
+
+    def loss(score: float | None) -> float:
+        return np.nan if score is None else METRICS[metric].loss(score, outcome.settings.quantiles)
+
+    return {
+        "job": job.name,
+        "link": f"{job.name}/report.html",
+        "group": (
+            f"{', '.join(outcome.panel.targets.names[:3])}: horizon {plan.horizon}, "
+            f"{METRICS[metric].title} on {len(plan.folds)} fold{'s' * (len(plan.folds) != 1)}"
+        ),
+        "model": winner.description,
+        "overrides": job.label,
+        "metric": metric,
+        "score": winner.score,
+        "std": winner.std,
+        "holdout": summary.holdout.get(metric),
+        "baseline": min(
+            (score for score in baselines if score is not None), key=loss, default=None
+        ),
+        "beats_baseline": summary.beats_baseline,
+        "seconds": summary.seconds.get("total"),
+        "status": "finished",
+        "loss": loss(winner.score),
+        "folds": np.array([loss(score) for score in _fold_scores(outcome)]),
+    }
+
+
+def _fold_scores(outcome: Outcome) -> Floats:
+    """The winner's score on each fold; for a blend with no row, its members' weighted mean."""
+    winner = outcome.summary.winner
+    columns = [f"fold_{number + 1}" for number in range(len(outcome.plan.folds))]
+    scores = outcome.trials.set_index("trial").reindex(columns=columns).astype(float)
+    weights = {winner.id: 1.0} if winner.id in scores.index else winner.weights
+    return np.average(scores.reindex(list(weights)), axis=0, weights=list(weights.values()))
+
+
+def _failed_row(job: Job) -> dict[str, Any]:
+    return {
+        "job": job.name,
+        "tied": False,
+        "model": job.settings.model["family"] if job.settings else None,
+        "overrides": job.label,
+        "status": "failed",
+        "error": job.error,
+    }

@@ -1,0 +1,76 @@
+"""The tables that a command prints when it is done."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from lagwise.api.run import Run
+from lagwise.api.terminal import Terminal
+from lagwise.core.metrics import METRICS
+
+_ROWS = 5
+
+
+def show_run(run: Run, terminal: Terminal) -> None:
+    summary, trials = run.summary, run.leaderboard
+    title = METRICS[summary.metric].title
+    counts = ", ".join(f"{n} {status}" for status, n in trials["status"].value_counts().items())
+    best = trials.head(_ROWS)[["trial", "status", "score", "std", "folds", "seconds"]]
+    terminal.say(f"\nLeaderboard ({counts})", "bold")
+    _print(best.rename(columns={"score": title}), terminal)
+    terminal.say(f"\nWinner: {summary.winner.description}", "bold")
+    verdict = run.verdict
+    for sentence in verdict:
+        terminal.say(sentence)
+    for warning in summary.warnings:
+        if warning not in verdict:
+            terminal.say(warning, "yellow")
+    terminal.say(f"\nReport: {run.report}")
+
+
+def show_forecast(table: pd.DataFrame, terminal: Terminal) -> None:
+    constant = [name for name in ("id", "target") if table[name].nunique() == 1]
+    _print(table.drop(columns=constant).head(_ROWS), terminal)
+    if len(table) > _ROWS:
+        terminal.say(f"... {len(table):,} rows in all")
+
+
+def show_contributions(table: pd.DataFrame, terminal: Terminal) -> None:
+    """The largest contributions to the table's first forecast."""
+    keys = ["id", "target", "origin", "timestamp"]
+    for _, rows in list(table.groupby(keys, sort=False, observed=True))[:1]:
+        first, total = rows.iloc[0], _cell(float(rows["contribution"].sum()))
+        terminal.say(f"{first['target']} at {first['timestamp']}: {total}", "bold")
+        largest = rows.sort_values("contribution", key=abs, ascending=False).head(2 * _ROWS)
+        _print(largest[["feature", "contribution"]], terminal)
+
+
+def show_comparison(table: pd.DataFrame, terminal: Terminal) -> None:
+    for group, jobs in table[table["status"] == "finished"].groupby("group", sort=False):
+        terminal.say(f"\n{group}", "bold")
+        shown = jobs[["rank", "overrides", "score", "std", "holdout", "baseline"]]
+        ties = ["within noise of the best" if tied else "" for tied in jobs["tied"]]
+        _print(shown.rename(columns={"overrides": "job"}).assign(**{" ": ties}), terminal)
+
+
+def _print(frame: pd.DataFrame, terminal: Terminal) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name, values in frame.items():
+        numeric = pd.api.types.is_numeric_dtype(values)
+        table.add_column(Text(str(name)), justify="right" if numeric else "left", overflow="fold")
+    rows: Iterable[Sequence[Any]] = frame.itertuples(index=False)
+    for row in rows:
+        table.add_row(*(Text(_cell(value)) for value in row))
+    terminal.console.print(table)
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return str(value)

@@ -1,0 +1,88 @@
+"""A sweep: one job for each combination of values, each in a folder of its own."""
+
+import hashlib
+import itertools
+from pathlib import Path
+
+from lagwise.api.folders import folder_for, safe_name
+from lagwise.cli.compose import Request
+from lagwise.cli.job import Job
+from lagwise.cli.overrides import Override
+from lagwise.core.errors import LagwiseError
+
+
+def sweep(request: Request) -> int:
+    """Run every job that can run, compare them, and return the exit status."""
+    jobs = plan_jobs(request)
+    given = _sweep_dir(jobs) or request.hydra().hydra.sweep.dir
+
+    from lagwise.cli.commands import resumable
+    from lagwise.cli.launch import launch
+
+    with folder_for(given, "sweep") as folder, resumable(folder):
+        jobs = launch(jobs, folder, request)
+        _compare(jobs, folder)
+    failed = [job for job in jobs if job.error]
+    if failed:
+        raise LagwiseError(f"{len(failed)} of {len(jobs)} jobs failed.\n{_causes(failed)}")
+    return 0
+
+
+def plan_jobs(request: Request) -> list[Job]:
+    """A job whose settings are at fault has failed already; it does not stop the others."""
+    overrides = request.sweep_overrides()
+    swept = {override.key for override in overrides if len(override.values) > 1}
+    each = [[Override(o.key, (value,)) for value in o.values] or [o] for o in overrides]
+    jobs = {}
+    for combination in itertools.product(*each):
+        label = " ".join(str(override) for override in combination if override.key in swept)
+        name = _folder_name(label)
+        try:
+            jobs[name] = Job(name, label, request.with_overrides(combination).settings())
+        except LagwiseError as error:
+            jobs[name] = Job(name, label, None, str(error))
+    return list(jobs.values())
+
+
+def _folder_name(label: str) -> str:
+    """From the swept values alone, so that a rerun with more values finds the finished jobs."""
+    words = label.replace("=", "-").replace(" ", "_") or "job"
+    name = safe_name(words)
+    # Some file systems ignore case.
+    if name == words.lower():
+        return name
+    return f"{name}_{hashlib.sha256(label.encode()).hexdigest()[:6]}"
+
+
+def _sweep_dir(jobs: list[Job]) -> str | None:
+    valid = [job.settings for job in jobs if job.settings]
+    if not valid:
+        raise LagwiseError(_causes(jobs))
+    if any(settings.command != "tune" or settings.out for settings in valid):
+        raise LagwiseError("A sweep only tunes. Leave out -m, or command and out.")
+    if len({settings.run_dir for settings in valid}) > 1:
+        raise LagwiseError("A sweep has one run_dir, in which each job gets a folder. Give one.")
+    return valid[0].run_dir
+
+
+def _causes(failed: list[Job]) -> str:
+    """Jobs that failed alike share a line."""
+    labels: dict[str | None, list[str]] = {}
+    for job in failed:
+        labels.setdefault(job.error, []).append(job.label or job.name)
+    return "\n".join(f"{'; '.join(names)}: {error}" for error, names in labels.items())
+
+
+def _compare(jobs: list[Job], folder: Path) -> None:
+    from lagwise.api.terminal import Terminal
+    from lagwise.cli.comparison import compare
+    from lagwise.cli.results import show_comparison
+    from lagwise.report import render_comparison
+    from lagwise.store import write_table, write_text
+
+    table = compare(jobs, folder)
+    write_table(table, folder / "comparison.csv")
+    write_text(render_comparison(table), folder / "comparison.html")
+    terminal = Terminal()
+    show_comparison(table, terminal)
+    terminal.say(f"\nComparison: {(folder / 'comparison.html').absolute()}")
