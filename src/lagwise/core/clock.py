@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from pandas.tseries.frequencies import to_offset
 
 from lagwise.core.arrays import Ints
 
@@ -39,8 +40,11 @@ class Clock:
             return pd.Index(self.first + np.asarray(positions, dtype=np.int64) * int(self.freq))
         low, high = int(np.min(positions, initial=0)), int(np.max(positions, initial=0))
         first = pd.Timestamp(self.first)
-        before = pd.date_range(end=first, periods=1 - low, freq=self.freq, unit="us")[:-1]
-        grid = before.append(pd.date_range(first, periods=high + 1, freq=self.freq, unit="us"))
+        # pandas has no frequency for "the 15th of each month": count month starts and shift them.
+        anchor = to_offset(self.freq).rollback(first)
+        before = pd.date_range(end=anchor, periods=1 - low, freq=self.freq, unit="us")[:-1]
+        after = pd.date_range(anchor, periods=high + 1, freq=self.freq, unit="us")
+        grid = (before.append(after) if low else after) + (first - anchor).as_unit("us")
         if first.tz is not None:
             grid = grid.tz_convert(self.timezone or "UTC")
-        return grid[np.asarray(positions) - low]
+        return grid[np.asarray(positions, dtype=np.int64) - low]

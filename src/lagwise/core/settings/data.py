@@ -1,8 +1,8 @@
 """The `data.*` settings."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field, PositiveInt
 
 from lagwise.core.settings.base import Section
 
@@ -14,17 +14,61 @@ def _listed(value: Any) -> Any:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Aggregation = Literal["sum", "mean", "median", "min", "max", "first", "last"]
 
 
 class DataSettings(Section):
-    path: str | None = None
-    dataset: str | None = None  # demo, co2 or a Darts dataset's name; the demo if neither is set
-    time: Names = ()
-    target: Names = ()
-    id: Names = ()
-    past_covariates: Names = ()
-    future_covariates: Names = ()
-    static_covariates: Names = ()
-    freq: str | None = None
-    season: int | tuple[int, ...] | None = None
-    timezone: str | None = None
+    path: str | None = Field(None, description="A CSV, TSV, Parquet or Excel file.")
+    dataset: str | None = Field(
+        None, description="demo, co2 or a Darts dataset's name; used when there is no path."
+    )
+    time: Names = Field((), description="The time column, or its parts, such as [date,hour].")
+    target: Names = Field((), description="The column or columns to forecast.")
+    id: Names = Field((), description="The column or columns that tell series apart.")
+    past_covariates: Names = Field((), description="Columns known only up to the present.")
+    future_covariates: Names = Field((), description="Columns known ahead of time.")
+    static_covariates: Names = Field((), description="Columns with one value per series.")
+    categorical: Names = Field((), description="Covariates whose numbers are labels.")
+    known_ahead: Names = Field(
+        (), description="Future covariates to accept although they reproduce the target."
+    )
+    covariates_path: str | None = Field(
+        None, description="A second file of covariates, joined by time and id."
+    )
+    layout: Literal["long", "wide"] = Field(
+        "long", description="wide: a column per series, or a column per date."
+    )
+    freq: str | None = Field(
+        None, description="The step, such as 15min, h, D, B, W or MS. A coarser one resamples."
+    )
+    aggregate: Aggregation | None = Field(
+        None, description="How targets that share a step combine. Resampling defaults to mean."
+    )
+    aggregate_covariates: Aggregation = Field(
+        "mean", description="How numeric covariates that share a step combine."
+    )
+    partial_periods: bool = Field(
+        False, description="When resampling, keep periods that the rows cover only in part."
+    )
+    season: PositiveInt | tuple[PositiveInt, ...] | None = Field(
+        None, description="Cycle lengths in steps, such as [24,168]; 1 for none."
+    )
+    timezone: str | None = Field(None, description="The local time zone, such as Europe/Zurich.")
+    file_timezone: str | None = Field(
+        None, description="The zone of times written with no offset, if not data.timezone."
+    )
+    start: str | None = Field(None, description="Leave out rows before this time.")
+    end: str | None = Field(None, description="Leave out rows after this time, day or month.")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
+        None, description="How to read dates such as 01/02/2024."
+    )
+    date_format: str | None = Field(
+        None, description="A strptime pattern for unusual dates, or excel, unix or integer."
+    )
+    decimal: Literal["point", "comma"] | None = Field(
+        None, description="The decimal mark, where numbers such as 1,234 leave it open."
+    )
+    encoding: str | None = Field(
+        None, description="A text file's encoding, if not UTF-8, UTF-16 or Windows-1252."
+    )
+    sheet: str | None = Field(None, description="The workbook's sheet; the first by default.")

@@ -1,0 +1,146 @@
+"""Cells as numbers or labels."""
+
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.types import is_complex_dtype, is_numeric_dtype
+
+from lagwise.core.arrays import Bools, Floats, Ints
+from lagwise.data.table import Table
+
+TEXT = pd.StringDtype("pyarrow")
+NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "nat"}
+NO_NUMBER = NO_LABEL | {"none", "nil", "missing", "n.a.", "-", "--", "–", "—", ".", "..", "?"}
+BOOLEANS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "on", "wahr", "ja", "vrai", "oui"), "1"),
+    **dict.fromkeys(("false", "f", "no", "n", "off", "falsch", "nein", "faux", "non"), "0"),
+}
+MARKS = {"point": (".", ","), "comma": (",", ".")}  # decimal mark, thousands mark
+SPACES = " '’\u00a0\u202f\u2009"
+SAMPLE = 1_000
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    """Trimmed text, empty where missing. A stored number 7.0 reads '7'."""
+    if not isinstance(cells.dtype, pd.StringDtype):
+        cells = cells.astype(object).map(_spell, na_action="ignore")
+    return cells.astype(TEXT).fillna("").str.strip()
+
+
+def _spell(cell: object) -> str:
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def distinct(cells: pd.Series) -> tuple[Ints, pd.Series]:
+    """Each row's index into the column's different values, so that each is parsed once."""
+    try:
+        codes, values = pd.factorize(cells, use_na_sentinel=False)
+    except (TypeError, NotImplementedError):  # lists and other nested cells
+        codes, values = pd.factorize(cells.map(str))
+    return codes, pd.Series(values)
+
+
+def _is_stored_number(cells: pd.Series) -> bool:
+    return is_numeric_dtype(cells) and not is_complex_dtype(cells)
+
+
+def _bare(text: pd.Series) -> pd.Series:
+    """Numbers without currency, percent and accounting signs; empty where missing."""
+    text = text.str.lower()
+    text = text.mask(text.isin(NO_NUMBER), "")
+    truths = text.isin(BOOLEANS)
+    if (truths | text.isin(["", "0", "1"])).all():
+        return text.replace(BOOLEANS)
+    text = text.str.replace(f"[{SPACES}]*[$€£¥₹%][{SPACES}]*", "", regex=True)
+    text = text.str.replace("−", "-").str.replace(r"^\((.+)\)$", r"-\1", regex=True)
+    return text.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
+
+
+def _fits(bare: pd.Series, decimal: str) -> Bools:
+    mark, group = MARKS[decimal]
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{group}{SPACES}]\d{{2,3}})*[{group}{SPACES}]\d{{3}})"
+    pattern = rf"[+-]?(({whole}([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?|inf|infinity)"
+    return bare.str.fullmatch(pattern).to_numpy(dtype=bool)
+
+
+def holds_numbers(cells: pd.Series) -> bool:
+    """Whether most filled cells are numbers or booleans, so that the others are faults."""
+    if _is_stored_number(cells):
+        return True
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return False
+    codes, values = distinct(cells)
+    counts = np.bincount(codes)[:SAMPLE]
+    bare = _bare(as_text(values[:SAMPLE]))
+    numbers = counts[_fits(bare, "point") | _fits(bare, "comma")].sum()
+    return bool(2 * numbers >= counts[(bare != "").to_numpy(dtype=bool)].sum())
+
+
+def _proven_marks(bare: pd.Series) -> list[str]:
+    """Decimal marks that some cell needs, the most needed first."""
+    point, comma = _fits(bare, "point"), _fits(bare, "comma")
+    votes = {"point": (point & ~comma).sum(), "comma": (comma & ~point).sum()}
+    return sorted((mark for mark in votes if votes[mark]), key=lambda mark: -votes[mark])
+
+
+def _decimal_mark(table: Table, name: str, bare: pd.Series, codes: Ints) -> str:
+    """Settle 1,234 by the column, else by the other columns, else by the delimiter."""
+    if proven := _proven_marks(bare):
+        return proven[0]
+    doubtful = bare.str.contains("[.,]" if table.delimiter == ";" else ",").to_numpy(dtype=bool)
+    doubtful = doubtful & _fits(bare, "point")
+    if not doubtful.any():
+        return "point"
+    others = [as_text(cells) for _, cells in table.frame.iloc[:SAMPLE, :100].items()]
+    if len(proven := _proven_marks(_bare(pd.concat(others)))) == 1:
+        return proven[0]
+    # Only thousands separators leave the numbers below 1,000 without a mark.
+    if table.delimiter == "," and bare.str.fullmatch(r"-?\d{2,3}").any():
+        return "point"
+    remedy = "Name the decimal mark: data.decimal=point or data.decimal=comma."
+    raise table.fault(name, doubtful[codes], "has numbers that read two ways", remedy)
+
+
+def read_numbers(table: Table, name: str, decimal: str | None, remedy: str = "") -> Floats:
+    """A column as float64, with NaN where it is missing."""
+    cells = table.column(name)
+    numbers = None
+    if _is_stored_number(cells):
+        numbers = cells.to_numpy(dtype=np.float64, na_value=np.nan)
+    elif cells.dtype == TEXT and decimal != "comma" and table.delimiter != ";":
+        with suppress(pa.ArrowInvalid):  # plain numbers, the usual case, need no patterns
+            numbers = _cast(cells)
+    if numbers is None:
+        numbers = _spelled_numbers(table, name, decimal, remedy)
+    if (infinite := np.isinf(numbers)).any():
+        raise table.fault(name, infinite, "has infinite values", "Correct or empty those cells.")
+    return numbers
+
+
+def _cast(text: pd.Series) -> Floats:
+    filled = pa.array(text.mask(text.isin(["", "NA"])))
+    return np.asarray(filled.cast(pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def _spelled_numbers(table: Table, name: str, decimal: str | None, remedy: str) -> Floats:
+    codes, values = distinct(table.column(name))
+    bare = _bare(as_text(values))
+    decimal = decimal or _decimal_mark(table, name, bare, codes)
+    faulty = ~_fits(bare, decimal) & (bare != "").to_numpy(dtype=bool)
+    if faulty.any():
+        what = f"has cells that are not numbers with a decimal {decimal}"
+        raise table.fault(name, faulty[codes], what, f"Correct or empty those cells{remedy}.")
+    mark, group = MARKS[decimal]
+    plain = bare.str.replace(f"[{group}{SPACES}]", "", regex=True).str.replace(mark, ".")
+    return _cast(plain)[codes]
+
+
+def read_labels(cells: pd.Series, verbatim: bool) -> tuple[Floats, tuple[str, ...]]:
+    """Indices into the sorted labels. `verbatim` takes the likes of 'NA' as labels too."""
+    codes, values = distinct(cells)
+    text = as_text(values)
+    missing = text == "" if verbatim else text.str.lower().isin(NO_LABEL)
+    ranks, labels = pd.factorize(text.mask(missing), sort=True)
+    return np.where(ranks < 0, np.nan, ranks)[codes], tuple(labels)

@@ -1,0 +1,85 @@
+"""Giving columns and category codes their final order, and a saved run's where there is one."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lagwise.core.arrays import Floats, Ints
+from lagwise.core.errors import LagwiseError
+from lagwise.core.panel import Column, Columns, Panel
+from lagwise.data.table import folded, listing
+
+KEYS = {
+    "targets": "target",
+    "past": "past_covariates",
+    "future": "future_covariates",
+    "static": "static_covariates",
+}
+
+
+def conform(panel: Panel, like: Panel | None) -> Panel:
+    if like:
+        _check_clock(panel, like)
+    roles = {}
+    for role, key in KEYS.items():
+        columns: Columns = getattr(panel, role)
+        saved = getattr(like, role).columns if like else ()
+        if like:
+            columns = _in_saved_order(columns, saved, key)
+        when = panel.start if role == "static" else np.arange(columns.values.shape[1])
+        roles[role] = _recode(columns, when, saved)
+    return replace(panel, **roles)  # type: ignore[arg-type]
+
+
+def _check_clock(panel: Panel, like: Panel) -> None:
+    new, old = panel.clock, like.clock
+    if new.freq != old.freq:
+        raise LagwiseError(
+            f"The new data has steps of {new.freq}, but the run was trained on steps of "
+            f"{old.freq}. Give data at that frequency, or tune a new run."
+        )
+    if new.timezone != old.timezone:
+        raise LagwiseError(
+            f"The new data's time zone is {new.timezone or 'not given'}, but the run's is "
+            f"{old.timezone or 'not given'}. Write times as before, or set data.timezone."
+        )
+
+
+def _in_saved_order(columns: Columns, saved: tuple[Column, ...], key: str) -> Columns:
+    exact = sorted(columns.names) == sorted(column.name for column in saved)
+    spell = str if exact else folded
+    have, need = [spell(name) for name in columns.names], [spell(c.name) for c in saved]
+    if sorted(have) != sorted(need):
+        raise LagwiseError(
+            f"data.{key} is [{listing(columns.names)}], but the run was trained with "
+            f"[{listing(column.name for column in saved)}]. Give the same columns."
+        )
+    order = [have.index(name) for name in need]
+    renamed = (
+        replace(columns.columns[i], name=old.name) for i, old in zip(order, saved, strict=True)
+    )
+    return Columns(tuple(renamed), columns.values[..., order])
+
+
+def _recode(columns: Columns, when: Ints, saved: tuple[Column, ...]) -> Columns:
+    recoded = list(columns.columns)
+    for i, column in enumerate(columns.columns):
+        if column.labels is not None:
+            known = (saved[i].labels or ()) if saved else ()
+            labels = _by_first_appearance(columns.values[..., i], column.labels, when, known)
+            recoded[i] = Column(column.name, labels)
+    return Columns(tuple(recoded), columns.values)
+
+
+def _by_first_appearance(
+    values: Floats, labels: tuple[str, ...], when: Ints, known: tuple[str, ...]
+) -> tuple[str, ...]:
+    """Renumber `values` in place, so that later rows never change an earlier code."""
+    seen = np.isfinite(values)
+    codes = values[seen].astype(np.int64)
+    first = np.full(len(labels), np.inf)
+    np.minimum.at(first, codes, np.broadcast_to(when, values.shape)[seen].astype(float))
+    appearing = [labels[i] for i in np.argsort(first, kind="stable") if np.isfinite(first[i])]
+    final = {label: code for code, label in enumerate(dict.fromkeys([*known, *appearing]))}
+    values[seen] = np.array([final.get(label, np.nan) for label in labels])[codes]
+    return tuple(final)

@@ -1,0 +1,278 @@
+"""Time columns as stamps. Only a column's different values are parsed."""
+
+import warnings
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_datetime64_any_dtype
+
+from lagwise.core.arrays import Bools, Ints
+from lagwise.core.errors import LagwiseError
+from lagwise.core.settings.data import DataSettings
+from lagwise.data.cells import as_text, distinct
+from lagwise.data.frequency import share_filled
+from lagwise.data.table import Table, folded
+
+THREE_NUMBERS = r"^(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d\d)(?:,? +|T|$)(.*)"
+ORDERS = {"dmy": [2, 1, 0], "mdy": [2, 0, 1], "ymd": [0, 1, 2]}  # where year, month and day are
+OFFSET = r"(?i)(:\d\d(?:\.\d+)?(?: ?[ap]m)?) ?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d(?::?\d\d)?)$"
+RESPELLINGS = {
+    r"(?i)^(\d{4})[-/ ]?Q([1-4])$": lambda m: f"{m[1]}-{3 * int(m[2]) - 2:02}-01",
+    r"(?i)^Q([1-4])[-/ ]?(\d{4})$": lambda m: f"{m[2]}-{3 * int(m[1]) - 2:02}-01",
+    r"(?i)^(\d{4})(?:[-/.]|[- ]?M)(\d{1,2})$": r"\1-\2-01",
+    r"^(\d{1,2})[-/.](\d{4})$": r"\2-\1-01",
+    r"(?i)^([a-z]{3,9})[- ](\d\d)$": lambda m: f"1 {m[1]} {_full_year(m[2])}",
+    r"(?i)^(\d{1,2})[- ]([a-z]{3,9})[- ](\d\d)\b": lambda m: f"{m[1]} {m[2]} {_full_year(m[3])}",
+    r"^(\d{4})年(\d{1,2})月(\d{1,2})日": r"\1-\2-\3",
+}
+# Integers that are dates: their pattern, and the same in a spelling that is read as one.
+COMPACT = {
+    r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)": r"\1-\2-\3",
+    r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)([0-2]\d)": r"\1-\2-\3 \4:00",
+    r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)([0-2]\d)(\d\d)(\d\d)?": r"\1-\2-\3T\4:\5",
+    r"((?:19|20)\d\d)(0[1-9]|1[0-2])": r"\1-\2-01",
+    r"((?:19|20)\d\d)(0[1-9]|[1-4]\d|5[0-3])": r"\1-W\2",
+}
+REMEDY = "Correct or remove those rows, or give the pattern, as in data.date_format='%d %m %Y'."
+
+
+@dataclass(frozen=True, eq=False)
+class Stamps:
+    """Row i is at `written[codes[i]]`: integers, or dates and times with no zone."""
+
+    codes: Ints
+    written: pd.Index
+    instants: pd.DatetimeIndex | None = None  # the same with a zone, if the column has offsets
+
+    def keep(self, rows: Bools) -> "Stamps":
+        codes, used = pd.factorize(self.codes[rows])
+        instants = None if self.instants is None else self.instants[used]
+        return Stamps(codes, self.written[used], instants)
+
+
+def read_stamps(table: Table, names: tuple[str, ...], settings: DataSettings) -> Stamps:
+    if len(names) == 1:
+        return _read_column(table, names[0], settings)
+    if as_text(table.column(names[0]).head(20)).str.fullmatch(r"\d{4}").all():
+        return _read_calendar_parts(table, names, settings)
+    if len(names) > 3:
+        raise LagwiseError("data.time takes [date,hour,minute] or [year,month,day,hour,minute].")
+    return _add_time_of_day(table, _read_column(table, names[0], settings), names[1:])
+
+
+def holds_dates(cells: pd.Series, settings: DataSettings) -> bool:
+    """Whether a column's first cells are mostly dates. Plain numbers are not."""
+    if is_datetime64_any_dtype(cells) or isinstance(cells.dtype, pd.PeriodDtype):
+        return True
+    text = as_text(cells.head(200)).drop_duplicates().head(12)
+    if settings.date_format and "%" in settings.date_format:
+        return bool(_by_pattern(text, settings.date_format).notna().mean() > 0.5)
+    text = text[~text.str.fullmatch(r"[-+]?[\d,]*\.?\d*")]
+    dated = text.str.contains(THREE_NUMBERS.replace("(\\", "(?:\\").replace("(.*)", ""))
+    return len(text) > 0 and bool((dated | _parse(_respell(text)).notna()).mean() > 0.5)
+
+
+def _read_column(table: Table, name: str, settings: DataSettings) -> Stamps:
+    codes, values = distinct(table.column(name))
+    if isinstance(values.dtype, pd.PeriodDtype):
+        values = values.dt.start_time
+    if not is_datetime64_any_dtype(values):
+        return _read_text(table, name, codes, as_text(values), settings)
+    times = pd.DatetimeIndex(values).as_unit("us")
+    _require(table, name, times.notna()[codes])
+    return Stamps(codes, times.tz_localize(None), times if times.tz else None)
+
+
+def _require(table: Table, name: str, readable: Bools) -> None:
+    if not readable.all():
+        raise table.fault(name, ~readable, "has cells that are not times", REMEDY)
+
+
+def _read_text(
+    table: Table, name: str, codes: Ints, text: pd.Series, settings: DataSettings
+) -> Stamps:
+    pattern = settings.date_format
+    if pattern and pattern not in ("excel", "unix", "integer"):
+        times = pd.DatetimeIndex(_by_pattern(text, pattern)).as_unit("us")
+        _require(table, name, times.notna()[codes])
+        return Stamps(codes, times.tz_localize(None), times if times.tz else None)
+    whole = text.str.fullmatch(r"-?\d{1,18}(\.0*)?").to_numpy(dtype=bool)
+    if pattern in ("excel", "unix"):
+        return _from_epoch(table, name, codes, text, pattern)
+    if pattern or whole.mean() > 0.5:
+        _require(table, name, whole[codes])
+        text = text.str.replace(r"\.0*$", "", regex=True)
+        dates = None if pattern else _expand_compact(text)
+        if dates is None and not pattern and text.str.fullmatch(r"1\d{9}(000)?").all():
+            return _from_epoch(table, name, codes, text, "unix")
+        if dates is None:
+            return Stamps(codes, pd.Index(text.to_numpy(dtype=np.int64)))
+        text = dates
+    return _read_dates(table, name, codes, text, settings.date_order)
+
+
+def _by_pattern(text: pd.Series, pattern: str) -> pd.Series:
+    try:
+        return pd.to_datetime(text, format=pattern, errors="coerce", utc="%z" in pattern)
+    except Exception as error:  # a repeated directive raises the regex module's own error
+        raise LagwiseError(f"data.date_format={pattern!r} is not a pattern: {error}.") from error
+
+
+def _expand_compact(text: pd.Series) -> pd.Series | None:
+    for pattern, spelling in COMPACT.items():
+        if text.str.fullmatch(pattern).mean() > 0.9:
+            seconds = (":" + text.str[12:]).where(text.str.len() == 14, "")
+            return text.str.replace(f"^{pattern}$", spelling, regex=True) + seconds
+    return None
+
+
+def _from_epoch(table: Table, name: str, codes: Ints, text: pd.Series, kind: str) -> Stamps:
+    count = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype("float64").to_numpy()
+    if kind == "excel":
+        seconds = np.round((count - 25_569) * 86_400)  # Excel's day number of 1970-01-01
+    else:
+        seconds = np.where(count > 1e11, count / 1000, count)
+    _require(table, name, (np.abs(seconds) < 9e9)[codes])
+    times = pd.DatetimeIndex(np.round(seconds * 1e6).astype("int64").astype("datetime64[us]"))
+    return Stamps(codes, times, times.tz_localize("UTC") if kind == "unix" else None)
+
+
+def _read_dates(table: Table, name: str, codes: Ints, text: pd.Series, order: str | None) -> Stamps:
+    text = _settle_order(table, name, codes, _respell(text), order)
+    written = pd.DatetimeIndex(_parse(text))
+    _require(table, name, written.notna()[codes])
+    zoned = (_without_offset(text) != text).to_numpy(dtype=bool)
+    if not zoned.any():
+        return Stamps(codes, written)
+    if not zoned.all():
+        odd = zoned if zoned.mean() < 0.5 else ~zoned
+        what = "mixes times with and without a UTC offset"
+        raise table.fault(name, odd[codes], what, "Write them all in one way.")
+    parts = text.str.extract(r"([+-])(\d\d):?(\d\d)?$")
+    minutes = parts[1].fillna("0").astype(int) * 60 + parts[2].fillna("0").astype(int)
+    minutes = np.where(parts[0].fillna("+") == "-", -minutes, minutes)
+    _require(table, name, (np.abs(minutes) < 24 * 60)[codes])
+    instants = (written - minutes.astype("timedelta64[m]")).tz_localize("UTC")
+    if minutes[0] and np.ptp(minutes) == 0:
+        hours, rest = divmod(abs(int(minutes[0])), 60)
+        instants = instants.tz_convert(f"{'+' if minutes[0] > 0 else '-'}{hours:02}:{rest:02}")
+    return Stamps(codes, written, instants)
+
+
+def _full_year(year: str) -> str:
+    return year if len(year) == 4 else ("20" if year < "69" else "19") + year.zfill(2)
+
+
+def _respell(text: pd.Series) -> pd.Series:
+    if text.str.match(r"\d{4}-\d\d-\d\d").all():
+        return text
+    for pattern, spelling in RESPELLINGS.items():
+        text = text.str.replace(pattern, spelling, regex=True)
+    return text
+
+
+def _without_offset(text: pd.Series) -> pd.Series:
+    return text.str.replace(OFFSET, r"\1", regex=True)
+
+
+def _parse(text: pd.Series) -> pd.Series:
+    """Times as written, NaT where unreadable. The order of day and month must be settled."""
+    text = _without_offset(text)
+    midnight = text.str.contains(r"[ T]24:00(?::00)?$").to_numpy(dtype=bool)
+    text = text.str.replace(r"[ T]24:00(:00)?$", "", regex=True)
+    # Without a full year, the parsers would take the missing parts from today's date.
+    text = text.where(text.str.contains(r"\d{4}\D+\d|[\da-zA-Z]\D+\d{4}|^\d{8}T"), "")
+    weekly = text.str.fullmatch(r"(?i)\d{4}[- ]?W\d\d?").to_numpy(dtype=bool)
+    weeks = text[weekly].str.replace(r"[- ]?[wW]", " ", regex=True) + " 1"
+    times = _to_times(text.mask(weekly, ""), "ISO8601")
+    times[weekly] = _to_times(weeks, "%G %V %u").to_numpy()
+    rest = (times.isna() & (text != "")).to_numpy(dtype=bool) & ~weekly
+    rest &= ~text.str.match(r"\d{4}-(1[3-9]|[2-9]\d)-").to_numpy(dtype=bool)
+    times[rest] = _to_times(text[rest], "mixed").to_numpy()
+    return times + midnight.astype("timedelta64[D]")
+
+
+def _to_times(text: pd.Series, pattern: str) -> pd.Series:
+    with warnings.catch_warnings(action="ignore"):
+        times = pd.to_datetime(text, format=pattern, errors="coerce", utc=True)
+    return times.dt.tz_localize(None).dt.as_unit("us").where(times.dt.year >= 1000)
+
+
+def _settle_order(
+    table: Table, name: str, codes: Ints, text: pd.Series, order: str | None
+) -> pd.Series:
+    """Rewrite the likes of 01/02/2024 with the year first, in the one order that fits all."""
+    open_ = text.str.match(THREE_NUMBERS).to_numpy(dtype=bool)
+    if not open_.any():
+        return text
+    parts = text[open_].str.extract(THREE_NUMBERS)
+    orders = [order] if order else ["dmy", "mdy"]
+    if not order and (parts[2].str.len() == 2).all() and not text.str.contains(r"^\d+\.").any():
+        orders.append("ymd")
+    readings = {key: _year_first(parts, key) for key in orders}
+    days = {key: _to_times(dates, "%Y-%m-%d") for key, dates in readings.items()}
+    fewest = min(dates.isna().sum() for dates in days.values())
+    days = {key: dates for key, dates in days.items() if dates.isna().sum() == fewest}
+    best = next(iter(days)) if fewest else _most_regular(days, text[open_].iloc[0])
+    if best is None:
+        remedy = f"Set data.date_order to {' or '.join(days)} (d is day, m month, y year)."
+        raise table.fault(name, open_[codes], "has dates that read two ways", remedy)
+    settled = (readings[best] + " " + parts[3]).str.strip().where(days[best].notna(), "")
+    return text.mask(open_, settled)
+
+
+def _year_first(parts: pd.DataFrame, order: str) -> pd.Series:
+    year, month, day = (parts[place] for place in ORDERS[order])
+    return year.map(_full_year) + "-" + month.str.zfill(2) + "-" + day.str.zfill(2)
+
+
+def _most_regular(days: dict[str, pd.Series], example: str) -> str | None:
+    """The reading that gives an even grid where the others do not."""
+    filled = {key: share_filled(pd.DatetimeIndex(dates)) for key, dates in days.items()}
+    # Slashes with a short year first are rare, so that reading must be clearly the better one.
+    others = [share for key, share in filled.items() if key != "ymd"]
+    if "/" in example and others and filled.get("ymd", 1) < max(others) + 0.01:
+        filled.pop("ymd", None)
+    best = max(filled, key=lambda key: filled[key])
+    rivals = [filled[key] for key in filled if not days[key].equals(days[best])]
+    clear = all(filled[best] == 1 > share or filled[best] > 2 * share for share in rivals)
+    return best if clear else None
+
+
+def _read_calendar_parts(table: Table, names: tuple[str, ...], settings: DataSettings) -> Stamps:
+    """Year, then month, quarter or week, then day, hour and minute."""
+    year, period, *rest = (as_text(table.column(name)) for name in names[:3])
+    kind = folded(names[1])
+    letter = "Q" if kind.startswith("q") else "W" if kind.startswith(("w", "isow", "iso_w")) else ""
+    if letter:
+        text = year + letter + period.str.lstrip("QqWw")
+    else:
+        text = year + "-" + period + "-" + (rest[0] if rest else "1")
+    if len(names) > (2 if letter else 5):
+        raise LagwiseError("data.time takes [year,week] or [year,month,day,hour,minute].")
+    codes, values = distinct(text)
+    stamps = _read_dates(table, names[1], codes, as_text(values), settings.date_order)
+    return _add_time_of_day(table, stamps, names[3:])
+
+
+def _add_time_of_day(table: Table, stamps: Stamps, names: tuple[str, ...]) -> Stamps:
+    if not isinstance(stamps.written, pd.DatetimeIndex):
+        raise LagwiseError("With several columns in data.time, the first holds the date or year.")
+    for name, unit, most in zip(names, (3600, 60), (24, 59), strict=False):
+        codes, values = distinct(table.column(name))
+        seconds = _seconds(as_text(values), unit, most)
+        if np.isnan(seconds).any():
+            remedy = f"Write them as 0 to {most}, or like 17:30."
+            raise table.fault(name, np.isnan(seconds)[codes], "has unreadable times of day", remedy)
+        times = stamps.written[stamps.codes] + seconds.astype("timedelta64[s]")[codes]
+        codes, written = pd.factorize(times)
+        stamps = replace(stamps, codes=codes, written=written, instants=None)
+    return stamps
+
+
+def _seconds(text: pd.Series, unit: int, most: int) -> np.ndarray:
+    count = pd.to_numeric(text, errors="coerce").astype("float64")
+    clock = _parse("2000-01-01 " + text.str.replace("0 days ", "")) - pd.Timestamp("2000-01-01")
+    spelled = clock.dt.total_seconds().where(count.isna() & (text != ""))
+    return np.asarray((count.where(count.between(0, most)) * unit).fillna(spelled))

@@ -1,0 +1,70 @@
+"""Sentences that tell the user what was inferred, left out or missing."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lagwise.core.panel import Panel
+from lagwise.core.settings.data import DataSettings
+from lagwise.data.roles import without_role
+from lagwise.data.rows import Rows
+from lagwise.data.table import Table, listing
+
+
+def describe_reading(
+    panel: Panel,
+    rows: Rows,
+    second: Table | None,
+    given: DataSettings,
+    used: DataSettings,
+) -> Iterator[str]:
+    inferred = [
+        f"{key} {listing(getattr(used, key))}"
+        for key in ("time", "id", "target")
+        if getattr(used, key) and not getattr(given, key)
+    ]
+    if given.freq is None:
+        inferred.append(f"frequency {panel.clock.freq}")
+    if given.season is None:
+        steps = " and ".join(map(str, panel.seasons))
+        inferred.append(f"cycles of {steps} steps" if steps else "no season")
+    if inferred:
+        yield f"Inferred: {'; '.join(inferred)}."
+    for table in filter(None, (rows.table, second)):
+        if unused := without_role(table, used):
+            where = f" of {table.name}" if second else ""
+            yield f"Columns{where} with no role are left out: {listing(unused, 20)}."
+    if rows.shared:
+        yield (
+            f"Rows are gathered into steps of {panel.clock.freq}: targets by {used.aggregate} "
+            f"(data.aggregate), numeric covariates by {used.aggregate_covariates}."
+        )
+    if panel.clock.timezone and not used.timezone:
+        yield (
+            f"Hours and days are those of {panel.clock.timezone}; "
+            "set data.timezone if local time differs."
+        )
+    if not panel.clock.has_dates:
+        yield "The time column holds integers, so there are no calendar features."
+
+
+def describe_gaps(panel: Panel) -> Iterator[str]:
+    positions = np.arange(panel.targets.values.shape[1])
+    inside = (positions >= panel.start[:, None]) & (positions < panel.end[:, None])
+    total = int(inside.sum())
+    missing = int(np.isnan(panel.targets.values)[inside].sum())
+    if missing:
+        cells = total * len(panel.targets)
+        yield (
+            f"Missing target values: {missing:,} of {cells:,} ({missing / cells:.1%}). "
+            "They are not taken as zero, learned or scored."
+        )
+    gaps = [
+        f"{name!r} ({count:,})"
+        for role in (panel.past, panel.future)
+        for name, count in zip(role.names, np.isnan(role.values)[inside].sum(axis=0), strict=True)
+        if count
+    ]
+    if gaps:
+        rest = f" and {len(gaps) - 8} more columns" if len(gaps) > 8 else ""
+        yield f"Missing covariate values: {', '.join(gaps[:8])}{rest}."

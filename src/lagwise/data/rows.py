@@ -1,0 +1,124 @@
+"""A table's rows placed by series and time, and its columns gathered into arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from lagwise.core.arrays import Floats, Ints
+from lagwise.core.errors import LagwiseError
+from lagwise.core.panel import Column, Columns, Panel
+from lagwise.core.settings.data import DataSettings
+from lagwise.data.cells import holds_numbers, read_labels, read_numbers
+from lagwise.data.dates import Stamps
+from lagwise.data.grid import Grid, lay_grid, within_bounds
+from lagwise.data.ids import Ids, read_ids
+from lagwise.data.table import Table, folded, listing
+from lagwise.data.zones import resolve_zone
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    table: Table
+    ids: Ids
+    grid: Grid
+    time_ranks: Ints  # each row's index into `grid.positions`
+    cells: Ints  # each row's index into an array shaped (series, position), flattened
+    shared: bool  # whether any cell takes several rows
+
+    def gather(self, values: Floats, how: str) -> Floats:
+        """One value per row, as an array shaped (series, position)."""
+        cells = self.cells
+        if self.shared:
+            order = np.argsort(self.time_ranks, kind="stable")
+            groups = pd.Series(values[order]).groupby(cells[order])
+            combined = groups.sum(min_count=1) if how == "sum" else groups.agg(how)
+            cells, values = combined.index.to_numpy(), combined.to_numpy()
+        array = np.full((len(self.ids.keys), self.grid.length), np.nan)
+        array.reshape(-1)[cells] = values
+        return array
+
+    def drop_partial(self, array: Floats, values: Floats, how: str) -> int:
+        """Blank resampled periods whose missing rows would distort them, and count those."""
+        if self.grid.full_counts is None:
+            return 0
+        seen = np.isfinite(values)
+        stamps = np.stack([self.cells[seen], self.time_ranks[seen]], axis=1)
+        cells = pd.DataFrame(stamps).drop_duplicates()[0]
+        counts = np.bincount(cells, minlength=array.size).reshape(array.shape)
+        partial = (counts > 0) & (counts < self.grid.full_counts)
+        if how != "sum":  # a gap hardly moves a mean, but a day that ends at noon does
+            partial[:, 1:-1] &= (counts[:, :-2] == 0) | (counts[:, 2:] == 0)
+        array[partial] = np.nan
+        return int(partial.sum())
+
+
+def place_rows(table: Table, stamps: Stamps, settings: DataSettings, sparse: bool) -> Rows:
+    ids = read_ids(table, settings.id)
+    ranks, times = resolve_zone(table, stamps, ids.codes, settings)
+    inside = within_bounds(times, settings)
+    if not inside.all():
+        table = table.keep(inside[ranks])
+        ids = read_ids(table, settings.id)
+        ranks, times = (np.cumsum(inside) - 1)[ranks[inside[ranks]]], times[inside]
+    repeated = not pd.Index(ids.codes * len(times) + ranks).is_unique
+    if repeated and not settings.aggregate:
+        raise _repeats(table, ids, ranks, settings)
+    grid = lay_grid(table, ranks, times, ids.codes, settings, sparse)
+    cells = ids.codes * grid.length + grid.positions[ranks]
+    return Rows(table, ids, grid, ranks, cells, repeated or grid.resampled)
+
+
+def _repeats(table: Table, ids: Ids, ranks: Ints, settings: DataSettings) -> LagwiseError:
+    pairs = pd.DataFrame({"series": ids.codes, "time": ranks})
+    again = pairs.duplicated().to_numpy()
+    first = int(again.argmax())
+    same = (ids.codes == ids.codes[first]) & (ranks == ranks[first])
+    whose = f" in series {ids.labels(settings.id)[ids.codes[first]]!r}" if settings.id else ""
+    return table.fault(
+        settings.time[0],
+        same,
+        f"repeats times in {again.sum():,} of its rows, first{whose}",
+        "If rows belong to different series, name the columns in data.id; if hours are in another "
+        "column, use data.time=[date,hour]; if clocks changed, set data.timezone. To combine the "
+        "rows, set data.aggregate=sum, mean or last.",
+    )
+
+
+def read_covariate(
+    table: Table, name: str, settings: DataSettings, like: Panel | None
+) -> tuple[Column, Floats]:
+    """A value per row. A saved run's panel decides whether a column holds numbers or labels."""
+    cells = table.column(name)
+    declared = name in settings.categorical or name in settings.id
+    roles = (like.past, like.future, like.static) if like else ()
+    saved = [c for role in roles for c in role.columns if folded(c.name) == folded(name)]
+    if saved[0].labels is None if saved else not declared and holds_numbers(cells):
+        remedy = "" if saved else f", or add {name!r} to data.categorical if they are labels"
+        return Column(name), read_numbers(table, name, settings.decimal, remedy)
+    values, labels = read_labels(cells, verbatim=declared)
+    return Column(name, labels), values
+
+
+def gather_covariate(rows: Rows, column: Column, values: Floats, settings: DataSettings) -> Floats:
+    return rows.gather(values, settings.aggregate_covariates if column.labels is None else "last")
+
+
+def per_series(table: Table, ids: Ids, column: Column, values: Floats) -> Floats:
+    """The one value that each series has in a static column."""
+    seen = np.isfinite(values)
+    single = np.full(len(ids.keys), np.nan)
+    single[ids.codes[seen][::-1]] = values[seen][::-1]
+    changed = seen & (values != single[ids.codes])
+    if changed.any():
+        series = np.unique(ids.codes[changed])
+        names = np.array(ids.labels(tuple(ids.keys.columns)), dtype=object)[series]
+        where = f"within series {listing(names, 3)}" if len(ids.keys.columns) else "over time"
+        remedy = "Correct it, or move it to data.past_covariates or data.future_covariates."
+        raise table.fault(column.name, changed, f"is given as static but changes {where}", remedy)
+    return single
+
+
+def stack(found: list[tuple[Column, Floats]], shape: tuple[int, ...]) -> Columns:
+    values = np.stack([array for _, array in found], axis=-1) if found else np.empty((*shape, 0))
+    return Columns(tuple(column for column, _ in found), values)
