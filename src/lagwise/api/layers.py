@@ -38,10 +38,11 @@ class Layers:
     def add_file(self, path: Path, without: Sequence[str] = ()) -> None:
         """A `model` that names its family, as in best.yaml, is complete: nothing shows through."""
         layer = {key: value for key, value in read_config(path).items() if key not in without}
-        if "defaults" in layer:
+        if layer.keys() & {"defaults", "hydra"}:
             raise LagwiseError(
-                f"{path} has a defaults list. Name configs directly, as in `model: xgboost`, or "
-                "move it to DIR/experiments and run with --config-dir DIR experiments=NAME."
+                f"{path} has Hydra's `defaults` or `hydra` key. Name configs directly, as in "
+                "`model: xgboost`, or move it to DIR/experiments and run with "
+                "--config-dir DIR experiments=NAME."
             )
         if isinstance(layer.get("model"), dict) and "family" in layer["model"]:
             self.values.pop("model", None)

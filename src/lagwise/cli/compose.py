@@ -23,7 +23,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
-from lagwise.api.configs import PACKAGED, PRIMARY, find_config, read_config
+from lagwise.api.configs import GROUPS, PACKAGED, PRIMARY, find_config, read_config
 from lagwise.api.layers import Layers
 from lagwise.cli.overrides import Override, parse_override
 from lagwise.core.errors import LagwiseError
@@ -55,17 +55,17 @@ class Request:
             files.insert(0, Path(*own[-1:], f"{name.removesuffix('.yaml')}.yaml"))
         hydra = [word for word in pairs if word.lstrip("+~").startswith(("hydra.", "hydra/"))]
         overrides = [parse_override(word, loader) for word in pairs if word not in hydra]
-        return cls(
-            loader, folders, tuple(files), tuple(overrides), tuple(hydra), arguments.multirun
-        )
+        multirun = arguments.multirun or "hydra.mode=MULTIRUN" in hydra
+        return cls(loader, folders, tuple(files), tuple(overrides), tuple(hydra), multirun)
 
     @property
     def is_sweep(self) -> bool:
-        return self.multirun or self._hydra_values("mode") == "MULTIRUN"
+        return self.multirun or self._hydra_section().get("mode") == "MULTIRUN"
 
     def sweep_overrides(self) -> list[Override]:
         """Those of a config's `hydra.sweeper.params`, then the command line's; one for each key."""
-        params = self._hydra_values("sweeper", "params") or {}
+        single = self.with_overrides([o for o in self.overrides if len(o.values) < 2])
+        params = single._hydra_section().get("sweeper", {}).get("params") or {}
         listed = [parse_override(f"{key}={text}", self.loader) for key, text in params.items()]
         return list({override.key: override for override in (*listed, *self.overrides)}.values())
 
@@ -73,46 +73,50 @@ class Request:
         return replace(self, overrides=tuple(overrides))
 
     def settings(self) -> Settings:
-        layers = self._layers()
-        layers.values.pop("hydra", None)
         for override in self.overrides:
             if len(override.values) > 1:
                 raise LagwiseError(
                     f"{override} gives several values. Add -m to run each, put them in [brackets] "
                     'for a list, or in "quotes" for one text.'
                 )
+        layers = self._layers()
+        hydra = layers.values.pop("hydra", {})
+        for path in self.files:
+            layers.add_file(path, without=[o.key for o in self.overrides if o.is_group])
+        for override in self.overrides:
             if override.is_group:
                 continue
             if override.values:
                 layers.add({override.key: override.values[0]})
             else:
                 layers.remove(override.key)
-        if self.hydra_words and not self.multirun and (folder := self.hydra().hydra.run.dir):
-            layers.values.setdefault("run_dir", folder)
+        if not self.is_sweep and (self.hydra_words or hydra["run"]["dir"]):
+            layers.values.setdefault("run_dir", self.hydra_folder("run"))
         return layers.settings()
 
-    def hydra(self, *more: str) -> DictConfig:
-        """Hydra's own config, which its launchers need. The model and the data play no part."""
-        chosen = [o for o in self.overrides if o.key == "experiments" and len(o.values) == 1]
-        words = [*self.with_overrides(chosen)._group_words(), *self.hydra_words, *more]
+    def hydra_folder(self, kind: str) -> str | None:
+        """`hydra.run.dir` and `hydra.sweep.dir` are other names for `run_dir`."""
         with hydra_faults():
-            return self.loader.load_configuration(PRIMARY, words, RunMode.RUN)
+            return self.hydra().hydra[kind].dir or None
+
+    def hydra(self, *more: str) -> DictConfig:
+        """Hydra's own config, which its launchers need. An experiment may set it too."""
+        chosen = [o for o in self.overrides if o.key == "experiments" and len(o.values) == 1]
+        without = [Override(group, ()) for group in GROUPS]
+        words = self.with_overrides([*without, *chosen])._group_words()
+        with hydra_faults():
+            return self.loader.load_configuration(
+                PRIMARY, [*words, *self.hydra_words, *more], RunMode.RUN
+            )
 
     def _layers(self) -> Layers:
         layers = Layers(self.folders)
         for layer in self._configs:
             layers.add(layer)
-        for path in self.files:
-            layers.add_file(path, without=[o.key for o in self.overrides if o.is_group])
         return layers
 
-    def _hydra_values(self, *keys: str) -> Any:
-        single = [override for override in self.overrides if len(override.values) < 2]
-        request = self if len(single) == len(self.overrides) else self.with_overrides(single)
-        node = request._layers().values
-        for key in ("hydra", *keys):
-            node = node.get(key) or {}
-        return node
+    def _hydra_section(self) -> dict[str, Any]:
+        return self._layers().values["hydra"]
 
     @cached_property
     def _configs(self) -> list[dict[str, Any]]:
@@ -136,7 +140,7 @@ class Request:
                 if not override.values or override.values[0] is None:
                     words[key] = f"~{key}"
                     continue
-                name = override.values[0]
+                name = override.values[-1]
                 read_config(find_config(f"{override.key}/{name}", self.folders))
                 words[key] = f"{key}='{name}'"
         return list(words.values())

@@ -47,6 +47,8 @@ def launch(jobs: list[Job], folder: Path, request: Request) -> list[Job]:
     ready = [job for job in jobs if job.settings]
     path = QuotedString(str(folder.absolute()).replace("${", r"\${"), Quote.single)
     config = request.hydra(f"hydra.sweep.dir={path.with_quotes()}")
+    if not config.hydra.sweeper._target_.endswith(".BasicSweeper"):
+        raise LagwiseError("A sweep runs every combination. Leave hydra/sweeper out, and search.")
     task = _Task(ready, folder.absolute(), jobs_at_once(config.hydra.launcher, len(ready)))
     context = HydraContext(config_loader=request.loader, callbacks=Callbacks(config))
     with hydra_faults():

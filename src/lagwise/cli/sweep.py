@@ -14,7 +14,7 @@ from lagwise.core.errors import LagwiseError
 def sweep(request: Request) -> int:
     """Run every job that can run, compare them, and return the exit status."""
     jobs = plan_jobs(request)
-    given = _sweep_dir(jobs) or request.hydra().hydra.sweep.dir
+    given = _sweep_dir(jobs) or request.hydra_folder("sweep")
 
     from lagwise.cli.commands import resumable
     from lagwise.cli.launch import launch

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, StrictInt, field_validator
 
 from lagwise.core.settings.base import Section
 from lagwise.core.settings.data import DataSettings, Names
@@ -40,7 +40,7 @@ class Settings(Section):
     out: str | None = Field(
         None, description="The file to write: .csv or .parquet for a table, .html for a page."
     )
-    horizon: int | None = Field(
+    horizon: StrictInt | None = Field(
         None, ge=1, le=10_000, description="Steps to forecast; by default set by the frequency."
     )
     metric: str = Field("mase", description="The score that picks the winner.")

@@ -40,6 +40,8 @@ def _describe(error: ValidationError, fields: Mapping[str, FieldInfo]) -> str:
     if fault["type"] == "extra_forbidden":
         hint = _nearest(path, fields) or " `lagwise --help` lists them all."
         return f"{path} is not a setting.{hint}"
+    if fault["type"] == "missing":
+        return f"{path} is not set. `lagwise --help` lists its choices."
     key = next((key for key in fields if f"{path}.".startswith(f"{key}.")), None)
     if key is None:
         inner = ", ".join(key for key in fields if key.startswith(f"{path}."))
