@@ -34,6 +34,14 @@ for _tag, _pattern in {
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
 
 
+def _text(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> str:
+    """Configs that Hydra can read too, such as best.yaml, put a backslash before `${`."""
+    return re.sub(r"(\\*)\1\\\$\{", r"\1${", loader.construct_scalar(node))
+
+
+_Loader.add_constructor("tag:yaml.org,2002:str", _text)
+
+
 def parse_yaml(text: str | bytes) -> Any:
     return yaml.load(text, _Loader)
 

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -21,10 +22,16 @@ def folder_for(given: str | None, label: str) -> Iterator[Path]:
     try:
         yield folder
     finally:
-        with suppress(OSError):  # rmdir refuses a folder that holds anything
-            folder.rmdir()
-            if not had_outputs:
-                OUTPUTS.rmdir()
+        if not holds_work(folder):
+            with suppress(OSError):
+                shutil.rmtree(folder)
+                if not had_outputs:
+                    OUTPUTS.rmdir()  # refused if another run is using it
+
+
+def holds_work(folder: Path) -> bool:
+    """A hidden file, such as a lock, is not work."""
+    return any(folder.glob("[!.]*"))
 
 
 def safe_name(text: str) -> str:

@@ -20,14 +20,23 @@ class Layers:
         self.folders = folders
         self.values: dict[str, Any] = {}
 
-    def add_defaults(self) -> None:
-        for entry in read_config(find_config(PRIMARY))["defaults"]:
-            if isinstance(entry, dict):
-                self.add({key: name for key, name in entry.items() if key in GROUPS and name})
+    def add_overlay(self, name: str = PRIMARY) -> None:
+        """The primary config or an experiment: the configs that it picks, then its own keys."""
+        own = read_config(find_config(name, self.folders))
+        for entry in own.pop("defaults", []):
+            for key, option in entry.items() if isinstance(entry, dict) else ():
+                if option and (group := key.removeprefix("override ").lstrip("/")) in GROUPS:
+                    self.add({group: option})
+        own.pop("hydra", None)
+        self.add(own)
 
     def add(self, layer: Mapping[str, Any]) -> None:
         """Keys may be dotted, and a group's value may be the name of one of its configs."""
+        if experiment := layer.get("experiments"):
+            self.add_overlay(f"experiments/{experiment}")
         for key, value in layer.items():
+            if key == "experiments":
+                continue
             if key in GROUPS and isinstance(value, str):
                 self.values[key] = self._option(key, value)
                 continue

@@ -56,14 +56,14 @@ def tune(
     }
     named = {"horizon": horizon, "model": model, "search": search, "run_dir": run_dir}
     layers = Layers()
-    layers.add_defaults()
+    layers.add_overlay()
     if config is not None:
         layers.add_file(Path(config))
     with quiet():
         table, source = resolve_source(data, roles)
-    layers.add({key: value for key, value in named.items() if value is not None})
-    for layer in ({"data": source}, settings, overrides or {}):
-        layers.add(layer)
+    given = {key: value for key, value in named.items() if value is not None}
+    layers.add(given | settings | {"data": source})
+    layers.add(overrides or {})
     chosen = layers.settings()
     if chosen.command != "tune" or chosen.out:
         raise LagwiseError("command and out belong to the command line. Use the run's methods.")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from lagwise.api.folders import folder_for
+from lagwise.api.folders import folder_for, holds_work
 from lagwise.api.run import Run, load
 from lagwise.api.terminal import Terminal
 from lagwise.api.tuning import execute
@@ -14,7 +14,7 @@ from lagwise.core.errors import LagwiseError
 from lagwise.core.settings import Settings
 
 _TABLES = (".csv", ".parquet")
-_RECORD = {"forecast.csv", "trials.csv", "holdout.parquet", "shap.parquet", "report.html"}
+_RECORD = ("forecast.csv", "trials.csv", "holdout.parquet", "shap.parquet", "record")
 
 
 def tune(settings: Settings) -> None:
@@ -78,7 +78,7 @@ def resumable(folder: Path) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt as stop:
-        if any(folder.glob("*")):
+        if holds_work(folder):
             word = shlex.quote(f"run_dir={folder}")
             stop.add_note(f"Finished work is kept. To resume, repeat the command with {word}")
         raise
@@ -112,7 +112,8 @@ def _out(settings: Settings, folder: Path, suffixes: tuple[str, ...], default: s
     if out.suffix.lower() not in suffixes or out.is_dir():
         raise LagwiseError(f"out={out} must name a file that ends in {' or '.join(suffixes)}.")
     kept = [folder / name for name in _RECORD]
-    kept += [Path(settings.data.path).expanduser()] if settings.data.path else []
-    if out.resolve() in [path.resolve() for path in kept]:
+    inputs = (settings.data.path, settings.data.covariates_path)
+    kept += [Path(path).expanduser() for path in inputs if path]
+    if any(out.resolve().is_relative_to(path.resolve()) for path in kept):
         raise LagwiseError(f"out={out} would overwrite the data or the run. Give another name.")
     return out

@@ -91,7 +91,8 @@ class Request:
             else:
                 layers.remove(override.key)
         if not self.is_sweep and (self.hydra_words or hydra["run"]["dir"]):
-            layers.values.setdefault("run_dir", self.hydra_folder("run"))
+            folder = self.hydra_folder("run")
+            layers.add({"run_dir": layers.values.get("run_dir") or folder})
         return layers.settings()
 
     def hydra_folder(self, kind: str) -> str | None:
