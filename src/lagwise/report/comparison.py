@@ -1,0 +1,63 @@
+"""The page that compares the jobs of a sweep."""
+
+from typing import Any
+from urllib.parse import quote
+
+import pandas as pd
+
+from lagwise.report import html, marks, words
+from lagwise.report.chart import Chart
+
+
+def render_comparison(table: pd.DataFrame) -> str:
+    """One HTML page from one row per job.
+
+    Columns: job, link (a relative path to its report), group (only jobs in one group are ranked
+    together), rank, tied (within noise of the best), model, overrides, metric, score, std, holdout,
+    baseline (its holdout score), beats_baseline, seconds, status, error.
+    """
+    broken = (table["status"] == "failed") | (table["error"].fillna("") != "")
+    groups = table[~broken].groupby("group", sort=False, dropna=False)
+    return html.render(
+        "comparison.html",
+        total=len(table),
+        groups=[
+            _group(str(name), jobs.sort_values("rank", kind="stable")) for name, jobs in groups
+        ],
+        failed=_records(table[broken]),
+    )
+
+
+def _records(jobs: pd.DataFrame) -> list[dict[str, Any]]:
+    rows = jobs.astype(object).where(jobs.notna(), None).to_dict("records")
+    # Quoted, so that a folder's name is only ever a path: never a fragment or a scheme.
+    return [row | {"link": quote(row["link"] or "")} for row in rows]
+
+
+def _group(name: str, jobs: pd.DataFrame) -> dict[str, Any]:
+    metric, rows = jobs["metric"].iloc[0], _records(jobs)
+    return {
+        "name": name,
+        "metric": metric,
+        "jobs": rows,
+        "ties": [row["job"] for row in rows[1:] if row["tied"]],
+        "chart": _chart(jobs, metric),
+    }
+
+
+def _chart(jobs: pd.DataFrame, metric: str) -> Chart:
+    kinds = {"score": "Backtest", "holdout": "Holdout", "baseline": "Baseline, holdout"}
+    scores = jobs[[*kinds, "std"]].astype(float).assign(job=jobs["job"].astype(str))
+    scores = scores.assign(low=scores.score - scores["std"], high=scores.score + scores["std"])
+    rows = scores.rename(columns=kinds).melt(["job", "low", "high", "std"], var_name="kind")
+    x = marks.amount("value", words.metric_title(metric), zero=False, padding=12)
+    place = {"x": x | {"axis": {"grid": True}}, "y": marks.named_rows("job", lift=17)}
+    palette = dict(zip(kinds.values(), (marks.BLUE, marks.ORANGE, marks.GREY), strict=True))
+    tooltip = marks.tips(job="Job", kind="Score") + marks.number_tips(value="Value")
+    spread = place | {"x": place["x"] | {"field": "low"}, "x2": {"field": "high"}}
+    spec = marks.plot(
+        marks.layer("rule", spread, color=marks.SKY, strokeWidth=2),
+        marks.symbols(place | {"tooltip": tooltip}, "kind", palette),
+        height={"step": 46},
+    )
+    return Chart("Scores", "The line spans one standard deviation over the folds.", spec, rows)

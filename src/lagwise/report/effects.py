@@ -1,0 +1,67 @@
+"""Contributions made comparable between series, and their means."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+from lagwise.core.arrays import Floats, Ints
+from lagwise.report.chart import ALL
+from lagwise.report.waterfall import is_start
+
+FORECAST = ["series", "origin", "step"]  # what tells explained forecasts apart
+MAX_STEP_GROUPS = 24
+
+
+def effects(table: pd.DataFrame, relative: bool) -> pd.DataFrame:
+    """The rows that move a forecast, with `forecast` (a number) and `effect`.
+
+    If `relative`, an effect is a percentage of its series' usual total of absolute contributions,
+    so that large series do not drown out small ones. Otherwise it is the contribution.
+    """
+    rows = table[~is_start(table)]
+    rows = rows.assign(forecast=rows.groupby(FORECAST).ngroup(), effect=rows["contribution"])
+    if not relative:
+        return rows
+    by_series = rows.assign(size=rows["effect"].abs()).groupby("series")
+    usual = by_series["size"].transform("sum") / by_series["forecast"].transform("nunique")
+    return rows.assign(effect=100 * rows["effect"] / usual.where(usual > 0, 1))
+
+
+def step_groups(steps: Ints) -> tuple[Ints, dict[int, str]]:
+    """Each row's group, and the groups' names. Long horizons are cut into runs of steps."""
+    distinct = np.unique(steps)
+    many = len(distinct) > MAX_STEP_GROUPS
+    parts = np.array_split(distinct, MAX_STEP_GROUPS // 2 if many else len(distinct))
+    names = [f"t+{part[0]}" + (f" to t+{part[-1]}" if len(part) > 1 else "") for part in parts]
+    groups = np.searchsorted([part[-1] for part in parts], steps)
+    return np.asarray(groups), dict(enumerate(names))
+
+
+def importance(rows: pd.DataFrame, by: str, series: list[int], top: int) -> pd.DataFrame:
+    """The mean absolute effect of the `top` values of `by`, for each choice of series and step.
+
+    Effects that share a value are added within a forecast first, so those that cancel count as
+    nothing. Columns: series, steps (each may be ALL), name, size; largest first.
+    """
+    summed = rows.groupby(["forecast", by], observed=True)["effect"].sum().abs()
+    forecasts = rows.groupby("forecast")[["series", "steps"]].first()
+    sizes = summed.unstack(fill_value=0.0).reindex(forecasts.index, fill_value=0.0)
+    matrix, names = sizes.to_numpy(), sizes.columns.to_numpy()
+    of_series, of_steps = forecasts["series"].to_numpy(), forecasts["steps"].to_numpy()
+    found = []
+    for one, steps in itertools.product([ALL, *series], [ALL, *np.unique(of_steps).tolist()]):
+        picked = ((of_series == one) | (one == ALL)) & ((of_steps == steps) | (steps == ALL))
+        if picked.any():
+            means = matrix[picked].mean(axis=0)
+            order = np.argsort(-means, kind="stable")[:top]
+            found += [(one, steps, names[at], means[at]) for at in order]
+    return pd.DataFrame(found, columns=["series", "steps", "name", "size"])
+
+
+def swarm(effect: Floats, width: float) -> Floats:
+    """Offsets from -1 to 1 that pile up the points which fall in the same bin of `width`."""
+    bins = pd.Series(np.round(effect / width))
+    turn = bins.groupby(bins).cumcount().to_numpy()
+    offset = (turn + 1) // 2 * np.where(turn % 2, 1, -1)
+    return np.asarray(offset / max(np.abs(offset).max(), 6))

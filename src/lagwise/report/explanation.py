@@ -1,0 +1,52 @@
+"""The page that breaks down one forecast."""
+
+import pandas as pd
+
+from lagwise.core.errors import LagwiseError
+from lagwise.core.outcome import Explanation, Outcome
+from lagwise.report import html, waterfall
+from lagwise.report.chart import Chart
+
+FEATURES = 14
+
+
+def render_explanation(outcome: Outcome, explanation: Explanation) -> str:
+    """One HTML page for an explanation of exactly one forecast."""
+    table = explanation.table
+    forecasts = table[["id", "target", "origin", "timestamp", "step"]].drop_duplicates()
+    if len(forecasts) != 1:
+        raise LagwiseError(
+            f"The page explains one forecast, and {len(forecasts)} were chosen. "
+            "Pick one with explain.at, explain.id and explain.target."
+        )
+    which = forecasts.to_dict("records")[0]
+    start = waterfall.is_start(table)
+    moves = table[~start].sort_values("contribution", key=abs, ascending=False)
+    by_column = moves.groupby("source", as_index=False, observed=True)["contribution"].sum()
+    by_column = by_column.assign(feature=by_column["source"], value=float("nan"), label=None)
+    return html.render(
+        "explanation.html",
+        outcome=outcome,
+        explanation=explanation,
+        which=which,
+        total=table["contribution"].sum(),
+        start=table.loc[start, "contribution"].sum(),
+        actual=_actual(outcome, which),
+        terms=pd.concat([table[start], moves]).to_dict("records"),
+        moves=moves.to_dict("records"),
+        shown_value=waterfall.shown_value,
+        features=_chart("By feature", table, which["target"]),
+        columns=_chart("By column", pd.concat([table[start], by_column]), which["target"]),
+    )
+
+
+def _chart(title: str, table: pd.DataFrame, target: str) -> Chart:
+    rows = waterfall.walks(table.assign(only=0), "only", limit=FEATURES)
+    return Chart(title, "", waterfall.spec(target), rows)
+
+
+def _actual(outcome: Outcome, which: dict) -> float | None:
+    rows = outcome.holdout
+    for name in ("id", "target", "timestamp"):
+        rows = rows[rows[name] == which[name]]
+    return next(iter(rows["actual"].dropna()), None)

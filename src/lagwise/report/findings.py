@@ -1,0 +1,146 @@
+"""The verdict: what a careful reader should conclude from a run, in plain sentences."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from lagwise.core.metrics import band
+from lagwise.core.outcome import Outcome, Summary
+from lagwise.report import words
+
+COVERAGE_SLACK = 0.05  # coverage this near its target counts as on target
+FEW_VALUES = 50  # below this, chance alone moves coverage by more than the slack
+BIAS_SHARE = 0.5  # of the mean absolute error, above which errors count as one-sided
+DECLINE = 1.5  # holdout error over backtest error, above which the holdout counts as harder
+
+
+@dataclass(frozen=True)
+class Findings:
+    headline: str
+    tone: Literal["good", "unsure", "bad"]
+    statements: list[str]
+    worries: list[str]
+
+
+def verdict(outcome: Outcome) -> list[str]:
+    """The winner, its holdout error and coverage, then whatever should worry the reader."""
+    found = findings(outcome)
+    return found.statements + found.worries
+
+
+def findings(outcome: Outcome) -> Findings:
+    summary = outcome.summary
+    statements = [_winner(outcome), _error(outcome), _skill(summary), _coverage(outcome)]
+    worries = [*summary.warnings, _decline(summary), _bias(outcome)]
+    return Findings(
+        *_headline(summary), list(filter(None, statements)), list(filter(None, worries))
+    )
+
+
+def _headline(summary: Summary) -> tuple[str, Literal["good", "unsure", "bad"]]:
+    skill, baseline = summary.skill, words.baseline_title(summary.skill.baseline)
+    if summary.beats_baseline:
+        return f"The model beats the {baseline} baseline", "good"
+    if skill.value is None:
+        return "The model could not be compared with a baseline", "unsure"
+    if skill.value > 0:
+        return f"Ahead of the {baseline} baseline, but not proven better", "unsure"
+    if skill.high is not None and skill.high < 0:
+        return f"The model is worse than the {baseline} baseline", "bad"
+    return f"The model does not beat the {baseline} baseline", "bad"
+
+
+def _winner(outcome: Outcome) -> str:
+    winner = outcome.summary.winner
+    tried = int(outcome.trials["status"].isin(["finished", "eliminated"]).sum())
+    name = winner.description.rstrip(".")
+    if winner.score is None:
+        return f"No candidate was scored on the backtest, so the model is untuned: {name}."
+    folds = words.count(len(outcome.plan.folds), "backtest fold")
+    if tried <= 1:
+        return f"The model, the only candidate scored on {folds}: {name}."
+    return f"The winner among {tried:,} candidates, chosen on {folds}: {name}."
+
+
+def _error(outcome: Outcome) -> str:
+    summary, metric = outcome.summary, outcome.summary.metric
+    title, value = words.metric_title(metric), summary.holdout.get(metric)
+    if value is None:
+        return f"{title} is undefined on the holdout, so the model has no confirmed score."
+    origins = sum(len(fold.origins) for fold in outcome.plan.holdout)
+    horizon = words.count(outcome.plan.horizon, words.step_unit(outcome.panel.clock))
+    others = [
+        f"{words.score(scores[metric], metric)} for {words.baseline_title(name)}"
+        for name, scores in summary.baselines.items()
+        if scores.get(metric) is not None
+    ]
+    against = f", against {words.listing(others)}" if others else ""
+    return (
+        f"On a holdout that the search never saw ({words.count(origins, 'forecast')} of "
+        f"{horizon}{' for each series' if len(outcome.panel.ids) > 1 else ''}), "
+        f"its {title} is {words.score(value, metric)}{against}."
+    )
+
+
+def _skill(summary: Summary) -> str:
+    skill, baseline = summary.skill, words.baseline_title(summary.skill.baseline)
+    if skill.value is None:
+        return f"Its gain over {baseline} cannot be measured on this holdout."
+    measured = "" if skill.metric == summary.metric else f" by {words.metric_title(skill.metric)}"
+    gain = f"That is {_change(skill.value)} error than {baseline}{measured}"
+    if skill.value == 0:
+        gain = f"That is the same error as {baseline}{measured}"
+    if skill.low is None or skill.high is None:
+        return f"{gain}, but the holdout is too short to tell a real difference from luck."
+    if summary.beats_baseline:
+        interval = f"{words.percent(skill.low)} to {words.percent(skill.high)}"
+        return f"{gain} (95% interval: {interval}), a gain that luck is unlikely to explain."
+    interval = f"95% interval: from {_change(skill.low)} to {_change(skill.high)}"
+    if skill.high < 0:
+        return f"{gain} ({interval}), so the baseline is the better forecast for this data."
+    return f"{gain} ({interval}), so the difference may be luck."
+
+
+def _change(skill: float) -> str:
+    return f"{words.percent(abs(skill))} {'less' if skill >= 0 else 'more'}"
+
+
+def _coverage(outcome: Outcome) -> str:
+    coverage, aim = outcome.summary.holdout.get("coverage"), band(outcome.settings.quantiles)
+    if coverage is None:
+        return ""
+    held = f"The {words.percent(aim)} band held {words.percent(coverage)} of the actual values"
+    scored = int(outcome.holdout["actual"].notna().sum())
+    if scored < FEW_VALUES:
+        return f"{held}; with only {scored} of them, that says little about its width."
+    if round(abs(coverage - aim), 9) <= COVERAGE_SLACK:
+        return f"{held}, close to what it promises."
+    if coverage < aim:
+        return f"{held}: it was too narrow, so allow for more uncertainty than it shows."
+    return f"{held}: it was wider than it needed to be."
+
+
+def _decline(summary: Summary) -> str:
+    backtest, holdout = summary.winner.score, summary.holdout.get(summary.metric)
+    if summary.metric in ("r2", "bias", "coverage"):  # their ratios mean nothing
+        return ""
+    if not backtest or holdout is None or holdout <= DECLINE * backtest:
+        return ""
+    return (
+        f"The holdout error is {holdout / backtest:.1f} times the backtest's "
+        f"({words.score(backtest, summary.metric)}): the latest period was harder to forecast, "
+        "or the search fitted the backtest's noise."
+    )
+
+
+def _bias(outcome: Outcome) -> str:
+    bias, error = (outcome.summary.holdout.get(name) for name in ("bias", "mae"))
+    # Several targets have no common unit, and a few values lean one way by chance.
+    if len(outcome.panel.targets) > 1 or outcome.holdout["actual"].count() < FEW_VALUES:
+        return ""
+    if not bias or not error or abs(bias) <= BIAS_SHARE * error:
+        return ""
+    return (
+        f"The holdout forecasts ran too {'high' if bias > 0 else 'low'}, by "
+        f"{words.number(abs(bias))} on average, against a mean absolute error of "
+        f"{words.number(error)}."
+    )

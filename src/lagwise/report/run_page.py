@@ -1,0 +1,74 @@
+"""The report of one run, as a page or as image files."""
+
+import json
+from pathlib import Path
+from typing import Literal
+
+from lagwise.core.outcome import Outcome
+from lagwise.report import html, marks
+from lagwise.report.chart import Chart, Pane, Spec
+from lagwise.report.sections import SECTIONS, Section
+from lagwise.report.view import views
+
+FIGURE_WIDTH = 760
+
+
+def render_report(outcome: Outcome) -> str:
+    """One HTML page that needs no network."""
+    return html.render(
+        "report.html",
+        outcome=outcome,
+        summary=outcome.summary,
+        targets=[view.target for view in views(outcome)],
+        sections=_sections(outcome),
+    )
+
+
+def save_figures(
+    outcome: Outcome, folder: str | Path, kind: Literal["png", "svg", "pdf"] = "png"
+) -> list[Path]:
+    """Write each chart of the report, as it first appears, to `folder`. Needs no browser."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    paths = []
+    for section, panes in _sections(outcome):
+        for number, pane in enumerate(panes, start=1):
+            # Targets go by number: a column's name may not be a valid file name.
+            suffix = f"-target{number}" if len(panes) > 1 else ""
+            for name, chart in pane.charts.items():
+                paths.append(Path(folder, f"{section.name}-{name}{suffix}.{kind}"))
+                paths[-1].write_bytes(_image(_standalone(chart, pane), kind))
+    return paths
+
+
+def _sections(outcome: Outcome) -> list[tuple[Section, list[Pane]]]:
+    targets = views(outcome)
+    return [
+        (section, [section.build(view) for view in (targets if section.by_target else targets[:1])])
+        for section in SECTIONS
+        if section.applies(outcome)
+    ]
+
+
+def _standalone(chart: Chart, pane: Pane) -> Spec:
+    rows = chart.first_rows(pane.controls).to_json(orient="records", double_precision=15)
+    chosen = [
+        next(iter(control.options.values()))
+        for control in pane.controls
+        if control.name in chart.rows and len(control.options) > 1
+    ]
+    return chart.spec | {
+        "data": {"values": json.loads(rows)},
+        "title": {"text": chart.title, "subtitle": " · ".join(chosen), "limit": FIGURE_WIDTH},
+        "width": FIGURE_WIDTH,
+        "config": marks.THEME | {"padding": 16},
+    }
+
+
+def _image(spec: Spec, kind: str) -> bytes:
+    import vl_convert
+
+    if kind == "svg":
+        return vl_convert.vegalite_to_svg(spec).encode()
+    if kind == "pdf":
+        return vl_convert.vegalite_to_pdf(spec)
+    return vl_convert.vegalite_to_png(spec, scale=2)

@@ -1,0 +1,33 @@
+"""The report's sections, in order.
+
+To add one, write `NAME.py` here and `templates/sections/NAME.html`, and add a line to SECTIONS.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from lagwise.core.outcome import Outcome
+from lagwise.report.chart import Pane
+from lagwise.report.sections import data, drivers, errors, forecast, provenance, search, verdict
+from lagwise.report.view import View
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str  # of its template, its anchor and its image files
+    link: str  # in the page's menu
+    title: str | None  # None if the template writes its own heading
+    build: Callable[[View], Pane]
+    by_target: bool = True  # otherwise it is built once, from the first target's view
+    applies: Callable[[Outcome], bool] = lambda _: True
+
+
+SECTIONS = (
+    Section("verdict", "Verdict", None, verdict.build, by_target=False),
+    Section("forecast", "Forecast", "The forecast", forecast.build),
+    Section("drivers", "Drivers", "What drives it", drivers.build),
+    Section("errors", "Errors", "Where it fails", errors.build),
+    Section("search", "Search", "The search", search.build, by_target=False),
+    Section("data", "Data", "The data", data.build),
+    Section("provenance", "Run", "This run", provenance.build, by_target=False),
+)

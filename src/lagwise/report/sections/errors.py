@@ -1,0 +1,193 @@
+"""Where the holdout forecasts went wrong."""
+
+import numpy as np
+import pandas as pd
+
+from lagwise.core.arrays import Floats, Ints
+from lagwise.core.metrics import band
+from lagwise.report import marks, words
+from lagwise.report.chart import Chart, Pane, Spec
+from lagwise.report.cycles import Cycle, cycles
+from lagwise.report.view import View
+
+TABLE_SERIES = 20
+SCATTER_SERIES = 2000
+CORRELATED_SERIES = 300
+MAX_LAG = 200
+TIME_BINS = 120
+
+
+def build(view: View) -> Pane:
+    if view.scored.empty:
+        return Pane({}, facts={"view": view, "series": []})
+    steps, positions = view.scored["step"].to_numpy(), view.scored["position"].to_numpy()
+    ahead = marks.whole("key", f"{view.unit.capitalize()}s ahead", padding=8)
+    charts = {
+        "step": _error_chart(view, "By step", _compared(view, steps), ahead),
+        "time": _over_time(view, positions),
+    }
+    for name, cycle in cycles(view).items():
+        if name in ("hour", "weekday", "season") and len(np.unique(cycle.codes[positions])) > 1:
+            charts[name] = _by_cycle(view, cycle, positions)
+    charts |= _autocorrelation(view)
+    charts |= {"calibration": _calibration(view), "coverage": _coverage(view, steps, ahead)}
+    facts: dict[str, object] = {"view": view, "series": []}
+    if view.is_panel and len(view.series_errors):
+        table = _series_table(view)
+        charts["series"] = _by_series(view, table)
+        facts |= {
+            "series": _notable(view, table).to_dict("records"),
+            "scored": len(table),
+            "wins": int((table["model"] < table["baseline"]).sum()),
+            "quartiles": table["model"].quantile([0.25, 0.5, 0.75]).tolist(),
+        }
+    return Pane(charts, facts=facts)
+
+
+def _baseline(view: View) -> str:
+    return view.outcome.summary.skill.baseline
+
+
+def _error_title(view: View) -> str:
+    return "MASE" if view.error_metric == "mase" else f"MAE ({view.target})"
+
+
+def _compared(view: View, groups: Ints) -> pd.DataFrame:
+    """The error of the winner and of the better baseline in each group."""
+    who = {"point": "Winner", _baseline(view): words.baseline_title(_baseline(view)).capitalize()}
+    errors = {name: view.measure_by(groups, view.error_metric, key) for key, name in who.items()}
+    return pd.concat(errors, names=["who", "key"]).rename("error").reset_index()
+
+
+def _error_chart(view: View, title: str, rows: pd.DataFrame, x: Spec, caption: str = "") -> Chart:
+    palette = dict(zip(rows["who"].unique(), (marks.BLUE, marks.GREY), strict=True))
+    encoding = {
+        "x": x,
+        "y": marks.amount("error", _error_title(view)),
+        "color": marks.colours("who", palette),
+        "tooltip": marks.tips(who="Forecast") + marks.number_tips(error="Error"),
+    }
+    return Chart(title, caption, marks.dotted_line(encoding, len(rows) // 2), rows)
+
+
+def _over_time(view: View, positions: Ints) -> Chart:
+    first, span = positions.min(), int(np.ptp(positions)) + 1
+    horizon = view.outcome.plan.horizon
+    # Whole horizons, where there are enough, so that the rise within each forecast averages out.
+    unit = horizon if span >= 4 * horizon else 1
+    width = unit * -(-span // (unit * TIME_BINS))
+    rows = _compared(view, first + (positions - first) // width * width)
+    rows["time"] = marks.ticks(view.times[rows["key"].to_numpy()])
+    caption = f"Each point covers {words.count(width, view.unit)}." if width > 1 else ""
+    return _error_chart(view, "Over time", rows, marks.time_axis(view.clock), caption)
+
+
+def _by_cycle(view: View, cycle: Cycle, positions: Ints) -> Chart:
+    rows = _compared(view, cycle.codes[positions])
+    rows["label"] = np.array(cycle.labels)[rows["key"]]
+    x = marks.category("label", f"{cycle.title.capitalize()} of the predicted time")
+    return _error_chart(view, f"By {cycle.title}", rows, x)
+
+
+def autocorrelation(errors: Floats, lags: int) -> Floats:
+    """At lags 1 to `lags`, the mean over the series (rows) that vary. NaN marks a gap."""
+    frame = pd.DataFrame(errors.T)
+    centred = (frame - frame.mean()).fillna(0).to_numpy().T
+    power = (centred**2).sum(axis=1)
+    scaled = centred[power > 0] / np.sqrt(power[power > 0, None])
+    if not len(scaled):
+        return np.empty(0)
+    sums = [(scaled[:, lag:] * scaled[:, :-lag]).sum() for lag in range(1, lags + 1)]
+    return np.array(sums) / len(scaled)
+
+
+def _autocorrelation(view: View) -> dict[str, Chart]:
+    rows = view.scored[view.scored["series"] % -(-len(view.ids) // CORRELATED_SERIES) == 0]
+    if rows.empty:
+        return {}
+    series = pd.factorize(rows["series"])[0]
+    place = (rows["position"] - rows.groupby("series")["position"].transform("min")).to_numpy()
+    errors = np.full((series.max() + 1, place.max() + 1), np.nan)
+    errors[series, place] = rows["point"] - rows["actual"]
+    wanted = max(2 * view.outcome.panel.season, view.outcome.plan.horizon, 10)
+    values = autocorrelation(errors, min(wanted, MAX_LAG, errors.shape[1] // 2))
+    if len(values) < 2:
+        return {}
+    encoding = {
+        "x": marks.whole("lag", f"Lag ({view.unit}s)", padding=8),
+        "y": marks.amount("value", "Correlation", domain=[min(-0.5, values.min()), 1]),
+        "tooltip": marks.tips(lag="Lag") + marks.number_tips(value="Correlation"),
+    }
+    caption = (
+        "Errors within one forecast are usually alike. A peak at a longer lag, such as a season, "
+        "is a pattern that the model missed."
+    )
+    table = pd.DataFrame({"lag": np.arange(len(values)) + 1, "value": values})
+    return {
+        "autocorrelation": Chart("Residual autocorrelation", caption, marks.stems(encoding), table)
+    }
+
+
+def _share_axis(field: str, title: str) -> Spec:
+    return marks.amount(field, title, domain=[0, 1]) | {"axis": {"format": ".0%"}}
+
+
+def _calibration(view: View) -> Chart:
+    actual = view.scored["actual"]
+    below = [(actual <= view.scored[column]).mean() for column in view.quantile_columns]
+    rows = pd.DataFrame({"level": view.outcome.settings.quantiles, "below": below})
+    encoding = {
+        "x": _share_axis("level", "Quantile"),
+        "y": _share_axis("below", "Actuals at or below it"),
+    }
+    tooltip = marks.number_tips(level="Quantile", below="Share at or below")
+    spec = marks.dotted_line(
+        encoding | {"tooltip": tooltip}, len(rows), marks.diagonal(encoding, 1)
+    )
+    return Chart("Calibration", "Honest quantiles lie on the dashed line.", spec, rows)
+
+
+def _coverage(view: View, steps: Ints, x: Spec) -> Chart:
+    aim = band(view.outcome.settings.quantiles)
+    rows = view.measure_by(steps, "coverage").rename_axis("key").rename("share").reset_index()
+    encoding = {
+        "x": x,
+        "y": _share_axis("share", "Actuals inside the band"),
+        "tooltip": marks.tips(key="Step") + marks.number_tips(share="Share inside"),
+    }
+    spec = marks.dotted_line(encoding, len(rows), marks.reference("y", aim, strokeDash=[4, 4]))
+    caption = f"The dashed line is the {words.percent(aim)} that the band promises."
+    return Chart("Coverage by step", caption, spec, rows)
+
+
+def _series_table(view: View) -> pd.DataFrame:
+    """By series index, worst first."""
+    series = view.scored["series"].to_numpy()
+    table = view.series_errors.to_frame("model")
+    table["baseline"] = view.measure_by(series, view.error_metric, _baseline(view))
+    return table.assign(id=[view.ids[at] for at in table.index], size=view.sizes[table.index])
+
+
+def _notable(view: View, table: pd.DataFrame) -> pd.DataFrame:
+    chosen = table[table.index.isin(view.notable_series(TABLE_SERIES))]
+    series = view.scored["series"].to_numpy()
+    groups = np.where(np.isin(series, chosen.index), series, -1)
+    return chosen.assign(**{name: view.measure_by(groups, name) for name in ("bias", "coverage")})
+
+
+def _by_series(view: View, table: pd.DataFrame) -> Chart:
+    rows = table.iloc[:: -(-len(table) // SCATTER_SERIES)][["id", "model", "baseline"]]
+    top = float(rows[["model", "baseline"]].max().max()) or 1.0
+    scale = {"type": "sqrt", "domain": [0, 1.05 * top], "nice": False}
+    baseline = words.baseline_title(_baseline(view))
+    encoding = {
+        "x": marks.amount("baseline", f"{_error_title(view)} of {baseline}", **scale),
+        "y": marks.amount("model", f"{_error_title(view)} of the winner", **scale),
+    }
+    tooltip = marks.tips(id="Series") + marks.number_tips(model="Winner", baseline="Baseline")
+    style = {"size": 14, "opacity": 0.35} if len(rows) > 200 else {"size": 45}
+    dots = marks.layer("circle", encoding | {"tooltip": tooltip}, **style)
+    caption = "Below the dashed line, the winner is better."
+    if len(rows) < len(table):
+        caption += f" {len(rows):,} of {len(table):,} series, taken evenly from worst to best."
+    return Chart("By series", caption, marks.plot(marks.diagonal(encoding, top), dots), rows)

@@ -1,0 +1,165 @@
+"""The search: who won, by how much, which settings mattered, and on which folds."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lagwise.core.outcome import Outcome
+from lagwise.report import marks, words
+from lagwise.report.chart import Chart, Pane, Spec
+from lagwise.report.view import View
+
+TABLE_TRIALS = 200
+CHART_TRIALS = 500
+EDGE = 0.05  # of a range's length
+_PALETTE = {"Winner": marks.ORANGE, "Finished": marks.BLUE, "Eliminated": marks.GREY}
+
+
+def build(view: View) -> Pane:
+    outcome = view.outcome
+    trials, space = outcome.trials, outcome.summary.space
+    keys = [key for key in space if key in trials]
+    scored = _scored(outcome)
+    charts = {"folds": _folds(view)}
+    if (scored["standing"] == "Eliminated").any():
+        charts["race"] = _race(outcome, scored)
+    varied = [key for key in keys if scored[key].dropna().map(words.setting).nunique() > 1]
+    for number, key in enumerate(varied, start=1):
+        charts[f"key{number}"] = _against(outcome, scored, key)
+    facts = {
+        "keys": keys,
+        "leaders": _leaders(trials.head(TABLE_TRIALS)),
+        "statuses": trials["status"].value_counts(sort=False).to_dict(),
+        "failures": _failures(trials),
+        "hints": edge_hints(outcome),
+    }
+    return Pane(charts, facts=facts)
+
+
+def edge_hints(outcome: Outcome) -> list[str]:
+    """A sentence for each range in which the winner (a blend's main member) sits at one end."""
+    weights, trials = outcome.summary.winner.weights, outcome.trials
+    best = trials[trials["trial"] == max(weights, key=weights.__getitem__, default=None)]
+    if best.empty or trials["score"].count() < 2:
+        return []
+    hints = []
+    for key, spec in outcome.summary.space.items():
+        value = pd.to_numeric(best[key], errors="coerce").iloc[0] if key in best else np.nan
+        if "choices" not in spec and pd.notna(value) and (end := _edge(float(value), spec)):
+            low, high, found = map(words.setting, (spec["low"], spec["high"], float(value)))
+            hints.append(
+                f"{key} is {found}, at the {end} of its range ({low} to {high}). "
+                "A wider range may find a better model."
+            )
+    return hints
+
+
+def _edge(value: float, spec: Mapping[str, Any]) -> str | None:
+    low, high = spec["low"], spec["high"]
+    if low == high:
+        return None
+    measure = math.log if spec.get("log") else float
+    share = (measure(value) - measure(low)) / (measure(high) - measure(low))
+    # Zero, and one as the top of a fraction, are limits that no range can pass.
+    if share <= EDGE and low != 0:
+        return "bottom"
+    return "top" if share >= 1 - EDGE and high != 1 else None
+
+
+def _scored(outcome: Outcome) -> pd.DataFrame:
+    trials = outcome.trials
+    rows = trials[trials["score"].notna() & trials["status"].isin(["finished", "eliminated"])]
+    won = rows["trial"].isin(outcome.summary.winner.weights)
+    rows = rows.assign(standing=rows["status"].str.capitalize().mask(won, "Winner"))
+    return rows.head(CHART_TRIALS).iloc[::-1]  # the best are drawn last, on top
+
+
+def _leaders(trials: pd.DataFrame) -> list[dict[str, Any]]:
+    """Table rows, with `dots`: each fold's score as a place from 0 to 100 on one scale."""
+    folds = trials.filter(regex=r"^fold_\d+$").astype(float)
+    finished = folds[trials["status"] == "finished"]
+    low, high = finished.min().min(), finished.max().max()
+    places = (100 * (folds - low) / ((high - low) or 1)).clip(0, 100).to_numpy()
+    pairs = zip(trials.to_dict("records"), places, strict=True)
+    return [row | {"dots": dots[np.isfinite(dots)][:20].round().tolist()} for row, dots in pairs]
+
+
+def _failures(trials: pd.DataFrame) -> list[dict[str, Any]]:
+    groups = trials[trials["error"].fillna("") != ""].groupby(["status", "error"])["trial"]
+    found = [{"status": s, "error": e, "trials": ids.tolist()} for (s, e), ids in groups]
+    return sorted(found, key=lambda group: -len(group["trials"]))
+
+
+def _dots(outcome: Outcome, rows: pd.DataFrame, channel: str, other: Spec) -> Spec:
+    """A dot for each trial, with its score on the axis `channel`."""
+    scores, title = rows["score"], words.metric_title(outcome.summary.metric)
+    wide = scores.min() > 0 and scores.max() > 10 * scores.min()
+    scale = {"type": "log"} if wide else {"zero": False}
+    encoding = other | {
+        channel: marks.amount("score", f"Backtest {title}", padding=10, **scale),
+        "tooltip": marks.tips(trial="Trial", shown="At") + marks.number_tips(score="Score"),
+    }
+    return marks.symbols(encoding, "standing", _PALETTE, legend=channel == "x")
+
+
+def _against(outcome: Outcome, scored: pd.DataFrame, key: str) -> Chart:
+    spec, own = outcome.summary.space[key], scored[scored[key].notna()]
+    rows = own[["trial", "score", "standing"]].assign(shown=own[key].map(words.setting))
+    if "choices" in spec:
+        x = marks.category("shown", None, labelLimit=80) | {"sort": {"field": "value", "op": "min"}}
+        rows["value"] = pd.to_numeric(rows["shown"], errors="coerce").fillna(0)
+    else:
+        kind, ends = "log" if spec.get("log") else "linear", [spec["low"], spec["high"]]
+        x = marks.amount("value", None, type=kind, domain=ends, nice=False, zero=False, padding=10)
+        rows["value"] = pd.to_numeric(own[key], errors="coerce").astype(float)
+    dots = _dots(outcome, rows, "y", {"x": x})
+    return Chart(key, "", marks.plot(dots, height=150), rows)
+
+
+def _race(outcome: Outcome, scored: pd.DataFrame) -> Chart:
+    rows = scored.sort_values("round", kind="stable")
+    fates = rows["status"].map({"finished": "finished", "eliminated": "dropped"})
+    sizes = rows.groupby(["round", "status"])["trial"].transform("size")
+    shown = [
+        f"Round {row.round:.0f}: {size} {fate} after {words.count(int(row.folds), 'fold')} "
+        f"at {words.percent(row.fidelity)} of a full fit"
+        for row, size, fate in zip(rows.itertuples(), sizes, fates, strict=True)
+    ]
+    rows = rows[["trial", "score", "standing"]].assign(shown=shown)
+    dots = _dots(outcome, rows, "x", {"y": marks.named_rows("shown", lift=18)})
+    caption = "Early rounds use fewer folds and cheaper fits, so compare scores only within a row."
+    return Chart("Who was eliminated when", caption, marks.plot(dots, height={"step": 52}), rows)
+
+
+def _folds(view: View) -> Chart:
+    plan, panel = view.outcome.plan, view.outcome.panel
+    anchor, start = int(plan.anchors(panel).max()), int(panel.start.min())
+    named = [(f"Fold {n}", "Backtest", fold) for n, fold in enumerate(plan.folds, start=1)]
+    named += [(f"Holdout {n}", "Holdout", fold) for n, fold in enumerate(plan.holdout, start=1)]
+    spans = []
+    for name, kind, fold in named:
+        cutoff, last = anchor + fold.cutoff, anchor + fold.origins[-1]
+        first = max(start, cutoff - fold.window) if fold.window else start
+        spans.append((name, "Training", first, cutoff))
+        spans.append((name, kind, cutoff + plan.lead, last + plan.lead + plan.horizon))
+    rows = pd.DataFrame(spans, columns=["name", "kind", "time", "end"])
+    for column, text, back in (("time", "first", 0), ("end", "last", 1)):
+        positions = rows[column].to_numpy()
+        rows[text] = [words.moment(t, view.clock) for t in view.clock.times(positions - back)]
+        rows[column] = marks.ticks(view.clock.times(positions))
+    palette = {"Training": "#d3dae1", "Backtest": marks.BLUE, "Holdout": marks.ORANGE}
+    encoding = {
+        "x": marks.time_axis(view.clock),
+        "x2": {"field": "end"},
+        "y": marks.category("name", None) | {"scale": {"paddingInner": 0.3}},
+        "color": marks.colours("kind", palette),
+        "tooltip": marks.tips(name="Fit", kind="Used for", first="From", last="To"),
+    }
+    caption = "Each row is one fit, scored on the period after its training data."
+    if plan.align == "end" and view.is_panel:
+        caption += " Each series counts back from its own end; the latest to end is shown."
+    spec = marks.plot(marks.layer("bar", encoding), height=min(24 * len(named), 360))
+    return Chart("The folds", caption, spec, rows)

@@ -1,0 +1,17 @@
+"""The verdict, with the holdout scores behind it."""
+
+from lagwise.core.metrics import METRICS, band
+from lagwise.report.chart import Pane
+from lagwise.report.findings import findings
+from lagwise.report.view import View
+
+
+def build(view: View) -> Pane:
+    summary = view.outcome.summary
+    defined = [name for name in METRICS if summary.holdout.get(name) is not None]
+    facts = {
+        "found": findings(view.outcome),
+        "band": band(view.outcome.settings.quantiles),
+        "metrics": sorted(defined, key=lambda name: name != summary.metric),
+    }
+    return Pane({}, facts=facts)

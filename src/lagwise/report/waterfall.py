@@ -1,0 +1,83 @@
+"""One forecast as a walk from its starting point, through each feature, to its value."""
+
+import numpy as np
+import pandas as pd
+
+from lagwise.core.outcome import BASE
+from lagwise.report import marks, words
+from lagwise.report.chart import Spec
+
+LEVEL = "level"
+_PALETTE = {"Raises": marks.ORANGE, "Lowers": marks.BLUE, "Total": marks.INK}
+
+
+def is_start(table: pd.DataFrame) -> pd.Series:
+    """Which rows of an explanation are where a forecast starts, not something that moves it."""
+    return (table["feature"] == BASE) | (table["feature"] == LEVEL)
+
+
+def shown_value(value: float, label: object) -> str:
+    """A feature's value: its category's text, its number, or nothing if it has neither."""
+    if isinstance(label, str) and label:
+        return label
+    if pd.isna(value):
+        return ""
+    return f"{value:,.0f}".replace("-", "−") if value % 1 == 0 else words.number(value, 4)
+
+
+def walks(table: pd.DataFrame, key: str, limit: int) -> pd.DataFrame:
+    """The bars of each forecast in an explanation table, where `key` tells forecasts apart."""
+    start = is_start(table).to_numpy()
+    columns = [table[name].to_numpy() for name in ("feature", "value", "label", "contribution")]
+    bars = [
+        {key: choice, **bar}
+        for choice, at in table.groupby(key).indices.items()
+        for bar in _walk(start[at], *(column[at] for column in columns), limit=limit)
+    ]
+    return pd.DataFrame(bars)
+
+
+def _walk(start: np.ndarray, *columns: np.ndarray, limit: int) -> list[dict[str, object]]:
+    feature, value, label, contribution = columns
+    order = [at for at in np.argsort(-np.abs(contribution), kind="stable") if not start[at]]
+    moves = []
+    for at in order[:limit]:
+        shown = shown_value(value[at], label[at])
+        moves.append((f"{feature[at]} = {shown}" if shown else feature[at], contribution[at]))
+    if rest := order[limit:]:
+        moves.append((words.count(len(rest), "other feature"), contribution[rest].sum()))
+
+    total = float(contribution[start].sum())
+    has_level = (feature[start] != BASE).any()
+    bars = [
+        _total("Start: the series' level plus the base" if has_level else "Start: the base", total)
+    ]
+    for name, move in moves:
+        kind = "Raises" if move > 0 else "Lowers"
+        text = words.signed(move)
+        bars.append({"name": name, "begin": total, "end": total + move, "kind": kind, "text": text})
+        total += move
+    return [*bars, _total("Forecast", total)]
+
+
+def _total(name: str, value: float) -> dict[str, object]:
+    text = words.number(value, 4)
+    return {"name": name, "begin": value, "end": value, "kind": "Total", "text": text}
+
+
+def spec(target: str) -> Spec:
+    x = marks.amount("begin", target, zero=False, padding=8) | {"axis": {"grid": True}}
+    y = marks.named_rows("name", lift=14)
+    y["axis"]["labelLimit"] = {"expr": "width - 70"}
+    colour = marks.colours("kind", _PALETTE) | {"legend": None}
+    bar = {"x": x, "x2": {"field": "end"}, "y": y, "color": colour}
+    tooltip = {"tooltip": marks.tips(name="Term", text="Amount")}
+    figure = {"x": {"value": "width"}, "y": y, "text": {"field": "text"}, "color": colour}
+    end = {"x": x | {"field": "end"}, "y": y}
+    return marks.plot(
+        marks.layer("bar", bar | tooltip, height=10),
+        marks.layer("tick", end, color=marks.INK, size=14, thickness=1.5, opacity=1),
+        marks.layer("circle", end | tooltip, "datum.kind == 'Total'", color=marks.INK, size=110),
+        marks.layer("text", figure, align="right", dy=-14, fontWeight=600),
+        height={"step": 34},
+    )

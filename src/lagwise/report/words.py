@@ -1,0 +1,111 @@
+"""Numbers, times and names as a reader wants them."""
+
+import functools
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from lagwise.core.clock import Clock
+from lagwise.core.metrics import METRICS
+
+MISSING = "–"
+DAY = 86_400
+_UNITS = {1: "second", 60: "minute", 3600: "hour", DAY: "day", 7 * DAY: "week"}
+_UNEVEN_UNITS = {30.4: "month", 91.3: "quarter", 365.25: "year"}  # by mean length in days
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """At least `digits` significant digits, and every digit before the point."""
+    if value is None or not math.isfinite(value):
+        return MISSING
+    if value == 0:
+        return "0"
+    if not 1e-4 <= abs(value) < 1e15:
+        return f"{value:.{digits - 1}e}".replace("-", "−")
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    return f"{value:,.{decimals}f}".replace("-", "−")
+
+
+def signed(value: float) -> str:
+    return ("+" if value > 0 else "") + number(value)
+
+
+def percent(share: float | None) -> str:
+    if share is None or not math.isfinite(share):
+        return MISSING
+    if 0 < abs(share) < 0.0005:
+        return "under 0.1%"
+    # Rounding must not turn "nearly" into "none" or "all".
+    close = 0 < abs(share) < 0.01 or 0.99 < abs(share) < 1
+    return f"{share:,.{int(close)}%}".replace("-", "−")
+
+
+def score(value: float | None, metric: str) -> str:
+    return percent(value) if metric == "coverage" else number(value, 4)
+
+
+def metric_title(metric: str) -> str:
+    return METRICS[metric].title if metric in METRICS else metric
+
+
+def baseline_title(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}" + ("" if amount == 1 or noun.endswith("series") else "s")
+
+
+def listing(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None or not math.isfinite(seconds):
+        return MISSING
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def setting(value: Any) -> str:
+    """A setting's value as it is written in a config."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float):
+        return (
+            MISSING if math.isnan(value) else f"{value:.0f}" if value % 1 == 0 else f"{value:.4g}"
+        )
+    return json.dumps(value, ensure_ascii=False, default=lambda array: array.tolist())
+
+
+def step_unit(clock: Clock) -> str:
+    """What one step is called: "hour", "quarter", "15-minute step" or just "step"."""
+    seconds = clock.step_seconds
+    if seconds is None:
+        return "step"
+    for days, name in _UNEVEN_UNITS.items():
+        if abs(seconds / DAY / days - 1) < 0.01:
+            return name
+    for length, name in reversed(_UNITS.items()):
+        if seconds % length == 0:
+            return name if seconds == length else f"{seconds // length:.0f}-{name} step"
+    return "step"
+
+
+def moment(time: Any, clock: Clock) -> str:
+    """A time, no finer than the data's own steps."""
+    if not isinstance(time, pd.Timestamp):
+        return str(time)
+    seconds = _step_seconds(clock)
+    if seconds >= DAY:
+        return f"{time:%Y-%m-%d}"
+    return f"{time:%Y-%m-%d %H:%M}" if seconds >= 60 else str(time.tz_localize(None))
+
+
+@functools.lru_cache(maxsize=8)
+def _step_seconds(clock: Clock) -> float:
+    return clock.step_seconds or 0.0
