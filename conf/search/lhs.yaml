@@ -1,0 +1,2 @@
+# Latin hypercube: each searched key is covered evenly.
+sampler: lhs

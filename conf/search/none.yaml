@@ -1,0 +1,2 @@
+# No search: only the default candidate.
+sampler: none

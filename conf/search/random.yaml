@@ -1,0 +1,2 @@
+# Independent draws.
+sampler: random

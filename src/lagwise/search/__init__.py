@@ -1,0 +1,16 @@
+"""Draws candidates and races them on workers. Knows nothing of forecasting."""
+
+from lagwise.search.leaderboard import describe_space, trials_table
+from lagwise.search.run import SearchResult, run_search
+from lagwise.search.worker import Crashed, Failure
+from lagwise.search.workers import Workers
+
+__all__ = [
+    "Crashed",
+    "Failure",
+    "SearchResult",
+    "Workers",
+    "describe_space",
+    "run_search",
+    "trials_table",
+]

@@ -1,0 +1,197 @@
+"""Runs a job's methods in parallel, on local processes or a Dask cluster."""
+
+import pickle
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from itertools import islice
+from queue import Empty, SimpleQueue
+from typing import Any, Protocol, Self
+
+from lagwise.core.errors import LagwiseError
+from lagwise.search.pool import Pool
+from lagwise.search.worker import Crashed
+
+_PROCESS_BYTES = 400 * 2**20  # a process that has imported Darts and a booster
+_MEMORY_SHARE = 0.8  # of what is free, when no budget is given
+_EARLY_STARTS = 8  # any further process starts when there is a task for it
+
+# Is handed a function that returns the pickled answer, or raises if the backend is broken.
+Callback = Callable[[Callable[[], bytes]], None]
+
+
+class Backend(Protocol):
+    @property
+    def width(self) -> int: ...
+    def assign(self, job: bytes, task_bytes: int) -> None: ...
+    def submit(self, batch: str, task: bytes, done: Callback) -> None: ...
+    def cancel(self, batch: str) -> None: ...
+    def close(self) -> None: ...
+
+
+class Workers:
+    """A context manager. The job is sent once to each worker, and every task gets one thread.
+
+    `task_bytes` is the memory that one task needs beside the job.
+    """
+
+    def __init__(
+        self,
+        job: Any = None,
+        count: int | None = None,
+        address: str | None = None,
+        memory_gb: float | None = None,
+        task_bytes: int = 0,
+        preload: Sequence[str] = (),
+    ) -> None:
+        self._backend = _cluster(address, preload) if address else _Local(count, memory_gb, preload)
+        try:
+            if job is not None:
+                self.assign(job, task_bytes)
+        except BaseException:
+            self.close()
+            raise
+
+    @classmethod
+    def start(
+        cls,
+        preload: Sequence[str],
+        count: int | None = None,
+        address: str | None = None,
+        memory_gb: float | None = None,
+    ) -> Self:
+        """Have workers import these modules in the background. `assign` the job later."""
+        return cls(None, count, address, memory_gb, preload=preload)
+
+    @property
+    def width(self) -> int:
+        """How many tasks run at once."""
+        return self._backend.width
+
+    def assign(self, job: Any, task_bytes: int = 0) -> None:
+        self._backend.assign(_pack(job), task_bytes)
+
+    def run(
+        self, method: str, arguments: Iterable[tuple[Any, ...]], deadline: float | None = None
+    ) -> Iterator[tuple[int, Any]]:
+        """Yield (index, result or Failure) as tasks finish. A task that crashes is tried twice.
+
+        `arguments` is read only as workers come free. At `deadline`, a `time.monotonic()` value,
+        running tasks are stopped and nothing more is yielded.
+        """
+        batch = _Batch(self._backend, deadline)
+        tasks = enumerate(_pack((method, one)) for one in arguments)
+        try:
+            batch.top_up(tasks)
+            while finished := batch.wait():
+                batch.top_up(tasks)
+                yield finished
+        finally:
+            batch.cancel()
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _Batch:
+    """The tasks of one call to `Workers.run`."""
+
+    def __init__(self, backend: Backend, deadline: float | None) -> None:
+        self._backend, self._deadline = backend, deadline
+        self._name = uuid.uuid4().hex
+        self._running: dict[int, bytes] = {}
+        self._retried: set[int] = set()
+        self._answers: SimpleQueue[tuple[int, Callable[[], bytes]]] = SimpleQueue()
+
+    def top_up(self, tasks: Iterator[tuple[int, bytes]]) -> None:
+        if self._seconds_left() != 0:
+            for index, task in islice(tasks, max(0, self._backend.width - len(self._running))):
+                self._submit(index, task)
+
+    def wait(self) -> tuple[int, Any] | None:
+        while self._running:
+            try:
+                index, answer = self._answers.get(timeout=self._seconds_left())
+            except Empty:
+                break
+            result, task = pickle.loads(answer()), self._running.pop(index)
+            if not isinstance(result, Crashed) or index in self._retried:
+                return index, result
+            self._retried.add(index)
+            self._submit(index, task)
+        return None
+
+    def cancel(self) -> None:
+        if self._running:
+            self._backend.cancel(self._name)
+
+    def _submit(self, index: int, task: bytes) -> None:
+        self._running[index] = task
+        self._backend.submit(self._name, task, lambda answer: self._answers.put((index, answer)))
+
+    def _seconds_left(self) -> float | None:
+        if self._deadline is None:
+            return None
+        return min(max(0.0, self._deadline - time.monotonic()), 1e9)
+
+
+class _Local:
+    def __init__(self, count: int | None, memory_gb: float | None, preload: Sequence[str]) -> None:
+        import joblib
+        import psutil
+
+        self._wanted = count or joblib.cpu_count()
+        # A count that the user gave yields only to a budget that the user gave.
+        free = None if count else _MEMORY_SHARE * psutil.virtual_memory().available
+        self._budget = memory_gb * 2**30 if memory_gb else free
+        self.width = self._affordable(0)
+        self._pool = Pool(preload)
+        self._threads = ThreadPoolExecutor(self._wanted, "lagwise")
+        self._pool.grow(min(self.width, _EARLY_STARTS))
+
+    def assign(self, job: bytes, task_bytes: int) -> None:
+        self.width = self._affordable(len(job) + task_bytes)
+        self._pool.job = job
+        self._pool.shrink(self.width)
+        # No more threads than that, so that a task waits for a cancelled one's warm process.
+        self._threads.shutdown()
+        self._threads = ThreadPoolExecutor(self.width, "lagwise")
+
+    def submit(self, batch: str, task: bytes, done: Callback) -> None:
+        future = self._threads.submit(self._pool.execute, batch, task)
+        future.add_done_callback(lambda finished: done(finished.result))
+
+    def cancel(self, batch: str) -> None:
+        self._pool.cancel(batch)
+
+    def close(self) -> None:
+        self._pool.close()
+        self._threads.shutdown()
+
+    def _affordable(self, extra_bytes: int) -> int:
+        if self._budget is None:
+            return self._wanted
+        return max(1, min(self._wanted, int(self._budget / (_PROCESS_BYTES + extra_bytes))))
+
+
+def _cluster(address: str, preload: Sequence[str]) -> Backend:
+    if find_spec("distributed") is None:
+        raise LagwiseError("cluster.address needs Dask. Run: pip install 'lagwise[dask]'")
+    from lagwise.search.cluster import Cluster
+
+    return Cluster(address, preload)
+
+
+def _pack(value: Any) -> bytes:
+    """With cloudpickle, so that classes defined in a script or notebook travel too."""
+    import cloudpickle
+
+    return bytes(cloudpickle.dumps(value, pickle.HIGHEST_PROTOCOL))
