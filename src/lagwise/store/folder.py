@@ -1,0 +1,237 @@
+"""One run's folder. docs/run-folder.md describes its files."""
+
+import contextlib
+import hashlib
+import io
+import json
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PureWindowsPath
+from typing import Any, get_type_hints
+
+import pandas as pd
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
+
+from lagwise.core.errors import LagwiseError
+from lagwise.core.outcome import FORMAT, Outcome
+from lagwise.core.panel import Panel
+from lagwise.core.settings import Settings
+from lagwise.store.best_config import best_config
+from lagwise.store.files import PARTIAL, reading, write_bytes, write_table, write_text, writing
+from lagwise.store.identity import changed_data, changed_settings, fingerprint
+from lagwise.store.journal import Journal
+from lagwise.store.panel_file import read_panel, write_panel
+
+_MARKER = "lagwise.json"  # written first: it makes the folder a run
+_SUMMARY = "summary.json"  # written last: it makes the run finished
+_PANEL = "record/panel.npz"
+_CHECKSUMS = "record/checksums.json"
+_MODEL = "model/"
+_AT_TOP = (_SUMMARY, "holdout.parquet", "shap.parquet")
+_CHANGES_SHOWN = 8
+
+
+class RunFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser().absolute()
+        self.journal = Journal(self.path / "journal")
+
+    @property
+    def finished(self) -> bool:
+        return (self.path / _MARKER).is_file() and (self.path / _SUMMARY).is_file()
+
+    @contextlib.contextmanager
+    def claim(self, settings: Settings, panel: Panel) -> Iterator["RunFolder"]:
+        """Begin or resume a run here, as its only writer. Refuses other data or settings."""
+        if self.finished:  # needs no lock, so the folder may be read-only
+            self._check_same(settings, panel)
+            yield self
+            return
+        self._check_ours()
+        with self._locked():
+            is_new = not (self.path / _MARKER).exists()
+            try:
+                self._begin(settings, panel, is_new)
+                yield self
+            except LagwiseError:
+                # With nothing to resume, the corrected command should not be refused.
+                if is_new and not self.finished and not len(self.journal):
+                    self._abandon()
+                raise
+
+    def save(self, outcome: Outcome, model_files: Mapping[str, bytes], report_html: str) -> None:
+        """Finish the run. Call it while the folder is claimed."""
+        parts = _parts().items()
+        files = {_file(name, kind): _encode(getattr(outcome, name), kind) for name, kind in parts}
+        files |= {_MODEL + name: content for name, content in model_files.items()}
+        summary = files.pop(_SUMMARY)
+        for name, content in files.items():
+            write_bytes(content, self._inside(name))
+        checksums = {name: _checksum(content) for name, content in files.items()}
+        write_text(json.dumps(checksums, indent=2), self.path / _CHECKSUMS)
+        write_table(outcome.trials, self.path / "trials.csv")
+        write_table(outcome.forecast, self.path / "forecast.csv")
+        write_text(best_config(outcome), self.path / "best.yaml")
+        self.write_report(report_html)
+        write_bytes(summary, self.path / _SUMMARY)
+        shutil.rmtree(self.journal.folder, ignore_errors=True)
+
+    def write_report(self, html: str) -> Path:
+        write_text(html, self.path / "report.html")
+        return self.path / "report.html"
+
+    def load(self) -> Outcome:
+        checksums = self._checksums()
+        parts = {name: self._load_part(name, kind, checksums) for name, kind in _parts().items()}
+        return Outcome(panel=self.load_panel(), **parts)
+
+    def load_settings(self) -> Settings:
+        """Those of the outcome or, until there is one, those that the run began with."""
+        if self.finished:
+            settings: Settings = self._load_part("settings", Settings, self._checksums())
+            return settings
+        with reading(self.path / _MARKER):
+            return Settings.model_validate(self._marker()["settings"])
+
+    def load_panel(self) -> Panel:
+        self._marker()
+        return read_panel(self.path / _PANEL)
+
+    def model_files(self) -> dict[str, bytes]:
+        checksums = self._checksums()
+        names = [name for name in checksums if name.startswith(_MODEL)]
+        return {name.removeprefix(_MODEL): self._verified(name, checksums) for name in names}
+
+    def _check_ours(self) -> None:
+        """Hidden files and logs are let be, since launchers put theirs here first."""
+        with writing(self.path):
+            names = [entry.name for entry in self.path.iterdir()] if self.path.exists() else []
+        others = sorted(n for n in names if not n.startswith(".") and not n.endswith(".log"))
+        if others and _MARKER not in names:
+            raise LagwiseError(
+                f"run_dir {self.path} holds other files, such as {others[0]}, and is not a run. "
+                "Choose a new or empty folder."
+            )
+
+    @contextlib.contextmanager
+    def _locked(self) -> Iterator[None]:
+        """The system holds the lock, so that it goes with a process that is killed."""
+        lock = FileLock(self.path / ".lock")
+        with writing(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                raise LagwiseError(
+                    f"Another run is writing to {self.path}. Wait for it, or use another run_dir."
+                ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _begin(self, settings: Settings, panel: Panel, is_new: bool) -> None:
+        if is_new:
+            begun = {
+                "fingerprint": fingerprint(panel),
+                "settings": settings.model_dump(mode="json"),
+            }
+            write_text(json.dumps({"format": FORMAT, **begun}, indent=2), self.path / _MARKER)
+        else:
+            self._check_same(settings, panel)
+            with writing(self.path):
+                for leftover in self.path.rglob(PARTIAL):
+                    leftover.unlink()
+        write_panel(panel, self.path / _PANEL)  # on resuming too: its source may have moved
+
+    def _abandon(self) -> None:
+        """Undo `_begin`, unless more was written."""
+        with contextlib.suppress(OSError):
+            (self.path / _PANEL).unlink(missing_ok=True)
+            for folder in filter(Path.exists, (self.journal.folder, (self.path / _PANEL).parent)):
+                folder.rmdir()
+            (self.path / _MARKER).unlink()
+
+    def _check_same(self, settings: Settings, panel: Panel) -> None:
+        marker = self._marker()
+        with reading(self.path / _MARKER):
+            # Validated, so that a setting added since then has its default on both sides.
+            before = Settings.model_validate(marker["settings"]).model_dump(mode="json")
+            same_data = marker["fingerprint"] == fingerprint(panel)
+        changes = changed_settings(before, settings.model_dump(mode="json"))
+        if not same_data:
+            saved = (self.path / _PANEL).exists()
+            changes[:0] = (saved and changed_data(self.load_panel(), panel)) or ["the data changed"]
+        if changes:
+            listed = "".join(f"\n  {change}" for change in changes[:_CHANGES_SHOWN])
+            raise LagwiseError(
+                f"{self.path} holds a different run:{listed}\n"
+                "Nothing was overwritten. Undo the change to resume, or use a new run_dir."
+            )
+
+    def _marker(self) -> dict[str, Any]:
+        path = self.path / _MARKER
+        if not path.is_file():
+            state = (
+                f"has no {_MARKER}, so it is not a run" if self.path.exists() else "is not there"
+            )
+            raise LagwiseError(f"run_dir {self.path} {state}. Give the folder that a search wrote.")
+        with reading(path):
+            marker = dict(json.loads(path.read_bytes()))
+            if marker["format"] > FORMAT:
+                raise LagwiseError(
+                    f"{self.path} has format {marker['format']}, from a newer Lagwise; this one "
+                    f"reads format {FORMAT}. Upgrade Lagwise."
+                )
+        return marker
+
+    def _checksums(self) -> dict[str, str]:
+        self._marker()
+        if not self.finished:
+            raise LagwiseError(
+                f"The run in {self.path} has not finished (it has no {_SUMMARY}). "
+                "To resume it, repeat its command with this run_dir."
+            )
+        with reading(self.path / _CHECKSUMS):
+            return dict(json.loads((self.path / _CHECKSUMS).read_bytes()))
+
+    def _load_part(self, name: str, kind: Any, checksums: Mapping[str, str]) -> Any:
+        file = _file(name, kind)
+        with reading(self.path / file):
+            if kind is pd.DataFrame:
+                return pd.read_parquet(io.BytesIO(self._verified(file, checksums)))
+            return TypeAdapter(kind).validate_json((self.path / file).read_bytes())
+
+    def _verified(self, name: str, checksums: Mapping[str, str]) -> bytes:
+        with reading(self.path / name):
+            content = self._inside(name).read_bytes()
+            if _checksum(content) != checksums[name]:
+                raise ValueError("its checksum differs")
+        return content
+
+    def _inside(self, name: str) -> Path:
+        parsed = PureWindowsPath(name)  # which knows both kinds of slash
+        if parsed.anchor or ".." in parsed.parts:
+            raise ValueError(f"{name} lies outside the run folder")
+        return self.path / name
+
+
+def _parts() -> dict[str, Any]:
+    """The type of each field of an outcome, but for the panel, which is saved at the start."""
+    return {name: kind for name, kind in get_type_hints(Outcome).items() if kind is not Panel}
+
+
+def _file(name: str, kind: Any) -> str:
+    file = f"{name}.parquet" if kind is pd.DataFrame else f"{name}.json"
+    return file if file in _AT_TOP else f"record/{file}"
+
+
+def _encode(value: Any, kind: Any) -> bytes:
+    if kind is pd.DataFrame:
+        return bytes(value.to_parquet(index=False))
+    return TypeAdapter(kind).dump_json(value, indent=2)
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
