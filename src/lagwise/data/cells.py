@@ -8,7 +8,7 @@ import pyarrow as pa
 from pandas.api.types import is_complex_dtype, is_numeric_dtype
 
 from lagwise.core.arrays import Bools, Floats, Ints
-from lagwise.data.table import Table
+from lagwise.data.table import Table, folded
 
 TEXT = pd.StringDtype("pyarrow")
 NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "nat"}
@@ -138,9 +138,14 @@ def _spelled_numbers(table: Table, name: str, decimal: str | None, remedy: str) 
 
 
 def read_labels(cells: pd.Series, verbatim: bool) -> tuple[Floats, tuple[str, ...]]:
-    """Indices into the sorted labels. `verbatim` takes the likes of 'NA' as labels too."""
+    """Indices into the sorted labels, each in its commonest spelling.
+
+    `verbatim` keeps letter case apart, and takes the likes of 'NA' as labels too.
+    """
     codes, values = distinct(cells)
     text = as_text(values)
-    missing = text == "" if verbatim else text.str.lower().isin(NO_LABEL)
-    ranks, labels = pd.factorize(text.mask(missing), sort=True)
+    keys = text if verbatim else text.map(folded)
+    ranks, _ = pd.factorize(keys.mask(keys.isin({""} if verbatim else NO_LABEL)), sort=True)
+    spellings = pd.DataFrame({"rank": ranks, "rows": -np.bincount(codes), "text": text})[ranks >= 0]
+    labels = spellings.sort_values(["rank", "rows", "text"]).drop_duplicates("rank")["text"]
     return np.where(ranks < 0, np.nan, ranks)[codes], tuple(labels)

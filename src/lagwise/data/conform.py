@@ -75,6 +75,8 @@ def _by_first_appearance(
     values: Floats, labels: tuple[str, ...], when: Ints, known: tuple[str, ...]
 ) -> tuple[str, ...]:
     """Renumber `values` in place, so that later rows never change an earlier code."""
+    respelled = {folded(label): label for label in set(known) - set(labels)}
+    labels = tuple(own if own in known else respelled.get(folded(own), own) for own in labels)
     seen = np.isfinite(values)
     codes = values[seen].astype(np.int64)
     first = np.full(len(labels), np.inf)

@@ -34,6 +34,7 @@ COMPACT = {
     r"((?:19|20)\d\d)(0[1-9]|1[0-2])": r"\1-\2-01",
     r"((?:19|20)\d\d)(0[1-9]|[1-4]\d|5[0-3])": r"\1-W\2",
 }
+EXCEL_DAY = r"[345]\d{4}([.,]\d+)?"  # 1982 to 2064, in a date column that lost its format
 REMEDY = "Correct or remove those rows, or give the pattern, as in data.date_format='%d %m %Y'."
 
 
@@ -69,7 +70,7 @@ def holds_dates(cells: pd.Series, settings: DataSettings) -> bool:
     if settings.date_format and "%" in settings.date_format:
         return bool(_by_pattern(text, settings.date_format).notna().mean() > 0.5)
     text = text[~text.str.fullmatch(r"[-+]?[\d,]*\.?\d*")]
-    dated = text.str.contains(THREE_NUMBERS.replace("(\\", "(?:\\").replace("(.*)", ""))
+    dated = text.str.match(THREE_NUMBERS)
     return len(text) > 0 and bool((dated | _parse(_respell(text)).notna()).mean() > 0.5)
 
 
@@ -98,6 +99,8 @@ def _read_text(
         _require(table, name, times.notna()[codes])
         return Stamps(codes, times.tz_localize(None), times if times.tz else None)
     whole = text.str.fullmatch(r"-?\d{1,18}(\.0*)?").to_numpy(dtype=bool)
+    if not pattern and "dat" in folded(name) and text.str.fullmatch(EXCEL_DAY).all():
+        pattern = "excel"
     if pattern in ("excel", "unix"):
         return _from_epoch(table, name, codes, text, pattern)
     if pattern or whole.mean() > 0.5:

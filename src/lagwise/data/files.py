@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 from pandas.io.common import get_handle
 from python_calamine import CalamineWorkbook
 
@@ -24,7 +24,7 @@ from lagwise.data.limits import MAX_TEXT_BYTES, MAX_VALUES, check_limit
 from lagwise.data.table import Table, folded, listing
 
 DELIMITERS = "\t;|,"  # the comma is last because it also occurs inside numbers
-ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf-8", "windows-1252"]  # in this order, unless a byte-order mark says otherwise
 HEAD_ROWS = 200
 
 Rows = Sequence[Sequence[str]]
@@ -103,7 +103,9 @@ def _read_workbook(path: Path, settings: DataSettings) -> Table:
                 f"data.sheet: {path.name} has no sheet {sheet!r}, only {listing(book.sheet_names)}."
             )
         name = f"{path.name} (sheet {sheet})" if len(book.sheet_names) > 1 else path.name
-        rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
     cells = pd.DataFrame(rows, dtype=object).apply(as_text)
     if cells.empty:
         raise LagwiseError(f"There is nothing in {name}. Choose a sheet with data.sheet.")
@@ -134,13 +136,12 @@ def _utf8(path: Path, encoding: str | None) -> bytes:
     with get_handle(path, "rb", compression="infer", is_text=False) as opened:
         raw = opened.handle.read(MAX_TEXT_BYTES + 1)
     check_limit(len(raw), MAX_TEXT_BYTES, "or more bytes of text", "Save it as Parquet.")
-    text = from_bytes(raw, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=9).best()
-    if text is None:
-        raise LagwiseError(
-            f"{path.name} is not text in {encoding or 'a usual encoding'}. Save it as UTF-8 CSV, "
-            "or name its encoding, as in data.encoding=cp1250."
-        )
-    return str(text).encode()
+    text = (
+        raw.decode(encoding)
+        if encoding
+        else UnicodeDammit(raw, user_encodings=ENCODINGS).unicode_markup
+    )
+    return (text or "").removeprefix("\ufeff").encode()
 
 
 def _head(content: bytes, delimiter: str) -> tuple[list[list[str]], list[int]]:
@@ -174,7 +175,10 @@ def _header_row(rows: Rows, settings: DataSettings) -> int:
         return named.index(max(named))
     usual = median_low([count for count in filled if count] or [0])
     # A saved index leaves the first header cell empty.
-    return next((i for i, n in enumerate(filled) if n and n + (not rows[i][0]) >= usual), 0)
+    top = next((i for i, n in enumerate(filled) if n and n + (not rows[i][0]) >= usual), 0)
+    # A header with too few names is still the header.
+    short = top > 0 and filled[top - 1] > 1 and "".join(rows[top])[:1].isdigit()
+    return top - short
 
 
 def _parse(content: bytes, delimiter: str, skip: int, width: int, name: str) -> pd.DataFrame:

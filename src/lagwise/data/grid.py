@@ -74,7 +74,7 @@ def lay_grid(
     if not sparse:
         _check_strays(table, name, codes, times)
     ratio = step_ticks(wanted) / step_ticks(found or wanted)
-    if ratio < 0.7 and gaps.min() > 1.5 * step_ticks(wanted) and (not sparse or len(gaps) > 100):
+    if ratio < 0.7 and gaps.min() > 1.5 * step_ticks(wanted) and not sparse:
         raise LagwiseError(
             f"data.freq={settings.freq} is finer than {table.name}, whose step is {found}. "
             f"Use data.freq={found} or a coarser one."

@@ -42,12 +42,12 @@ def read_ids(table: Table, names: tuple[str, ...]) -> Ids:
 
 def _read_column(table: Table, name: str) -> tuple[Ints, pd.Index]:
     codes, values = distinct(table.column(name))
-    text = as_text(values)
+    text = as_text(values).str.normalize("NFC").str.strip("\x00\u200b\ufeff")
     if (empty := (text == "").to_numpy(dtype=bool)).any():
         raise table.fault(name, empty[codes], "has rows with no id", "Fill or remove them.")
     if (alike := text.duplicated(keep=False).to_numpy()).any():
         firsts = ~pd.Series(codes).duplicated().to_numpy()
-        what = "has ids that differ only in spaces or type"
+        what = "has ids that differ only in spaces, invisible characters or type"
         raise table.fault(name, alike[codes] & firsts, what, "Spell each id in one way.")
     ranks, labels = pd.factorize(text, sort=True)
     return ranks[codes], labels

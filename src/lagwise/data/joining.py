@@ -67,16 +67,18 @@ def _place(clock: Clock, table: Table, names: list[str], settings: DataSettings)
     if isinstance(stamps.written, pd.DatetimeIndex) != clock.has_dates:
         raise LagwiseError(f"One of the two files has dates and the other integers in {time[0]!r}.")
     freq = clock.freq
+    # A past covariate of a longer period would be read before that period is over.
+    past = [name for name in names if name in settings.past_covariates]
     if clock.has_dates and step_ticks(freq) < DAY and stamps.written.is_normalized:
         freq = "D"
-        if past := [name for name in names if name in settings.past_covariates]:
+        if past:
             raise LagwiseError(
                 f"{listing(past)} in {table.name} is daily, so as a past covariate it would tell "
                 f"each morning about its evening. Give it at steps of {clock.freq}."
             )
     zone = settings.timezone or (clock.timezone if stamps.instants is not None else None)
     update = {"time": time, "freq": str(freq), "timezone": zone, "start": None}
-    return place_rows(table, stamps, settings.model_copy(update=update), sparse=True)
+    return place_rows(table, stamps, settings.model_copy(update=update), sparse=not past)
 
 
 def _match_series(main: Ids, other: Ids, table: Table, names: tuple[str, ...]) -> Ints:

@@ -34,6 +34,8 @@ def describe_reading(
         if unused := without_role(table, used):
             where = f" of {table.name}" if second else ""
             yield f"Columns{where} with no role are left out: {listing(unused, 20)}."
+    if rows.trimmed:
+        yield f"Rows outside data.start and data.end are left out: {rows.trimmed:,}."
     if rows.shared:
         yield (
             f"Rows are gathered into steps of {panel.clock.freq}: targets by {used.aggregate} "

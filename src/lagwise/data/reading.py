@@ -41,7 +41,7 @@ def read_panel(
         main = wide.melt_dates(main, settings)
     given = _like_saved(roles.match_names(main, second, settings), like)
     stamps, settings = _infer_roles(main, given, by_column)
-    rows = place_rows(main, stamps, settings, sparse=like is not None)
+    rows = place_rows(main, stamps, settings, sparse=False)
     if rows.grid.resampled and like and not settings.aggregate:
         raise LagwiseError(
             f"The new data has steps of {rows.grid.own_freq or 'uneven length'}, but the run was "

@@ -25,6 +25,7 @@ class Rows:
     time_ranks: Ints  # each row's index into `grid.positions`
     cells: Ints  # each row's index into an array shaped (series, position), flattened
     shared: bool  # whether any cell takes several rows
+    trimmed: int  # rows outside `data.start` and `data.end`
 
     def gather(self, values: Floats, how: str) -> Floats:
         """One value per row, as an array shaped (series, position)."""
@@ -57,7 +58,8 @@ def place_rows(table: Table, stamps: Stamps, settings: DataSettings, sparse: boo
     ids = read_ids(table, settings.id)
     ranks, times = resolve_zone(table, stamps, ids.codes, settings)
     inside = within_bounds(times, settings)
-    if not inside.all():
+    trimmed = int((~inside)[ranks].sum())
+    if trimmed:
         table = table.keep(inside[ranks])
         ids = read_ids(table, settings.id)
         ranks, times = (np.cumsum(inside) - 1)[ranks[inside[ranks]]], times[inside]
@@ -66,7 +68,7 @@ def place_rows(table: Table, stamps: Stamps, settings: DataSettings, sparse: boo
         raise _repeats(table, ids, ranks, settings)
     grid = lay_grid(table, ranks, times, ids.codes, settings, sparse)
     cells = ids.codes * grid.length + grid.positions[ranks]
-    return Rows(table, ids, grid, ranks, cells, repeated or grid.resampled)
+    return Rows(table, ids, grid, ranks, cells, repeated or grid.resampled, trimmed)
 
 
 def _repeats(table: Table, ids: Ids, ranks: Ints, settings: DataSettings) -> LagwiseError:
