@@ -7,7 +7,6 @@ import pytest
 from search.toys import SPACE, Bowl, Inline, Notebook, search, standings, true_loss
 
 from lagwise.core.errors import LagwiseError
-from lagwise.core.observer import Observer
 from lagwise.core.space import Space
 from lagwise.core.trial import Candidate
 from lagwise.search import describe_space, trials_table
@@ -165,9 +164,8 @@ class TestTimeLimit:
 
 
 def test_when_work_is_planned_then_it_matches_the_fits_made_and_progress_ends_full():
-    heard, observer, workers = [], Observer(), Inline(Bowl())
-    observer.progress = lambda _, done, total: heard.append(done / total)
-    search(workers=workers, trials=48, observer=observer)
+    heard, workers = [], Inline(Bowl())
+    search(workers=workers, trials=48, progress=lambda _, done, total: heard.append(done / total))
     made = Counter(fidelity for _, _, fidelity in workers.calls)
     planned = fits_ahead(RULE, 48, 4)
     assert made[1.0] == planned[1.0]

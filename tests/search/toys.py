@@ -6,11 +6,11 @@ import resource
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
 
-from lagwise.core.observer import Observer
 from lagwise.core.settings.search import SearchSettings
 from lagwise.core.space import Space
 from lagwise.core.trial import Score
@@ -91,7 +91,9 @@ class Notebook(dict):
 
 def search(space=SPACE, job=None, workers=None, journal=None, folds=4, seed=0, **options):
     job = job or Bowl()
-    deadline, observer = options.pop("deadline", None), options.pop("observer", Observer())
+    deadline = options.pop("deadline", None)
+    # Not an Observer, whose imports would slow the start of every worker.
+    observer = SimpleNamespace(progress=options.pop("progress", lambda *_: None))
     journal = Notebook() if journal is None else journal
     settings, workers = SearchSettings(**options), workers or Inline(job)
     return run_search(

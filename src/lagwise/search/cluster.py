@@ -8,8 +8,8 @@ import contextlib
 import pickle
 import uuid
 from collections.abc import Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 from distributed import Client, KilledWorker, SchedulerPlugin, WorkerPlugin, get_worker
 
@@ -17,17 +17,15 @@ from lagwise.core.errors import LagwiseError
 from lagwise.search.pool import Pool
 from lagwise.search.worker import Crashed
 
-if TYPE_CHECKING:
-    from lagwise.search.workers import Callback
-
 _WORKER_WAIT_SECONDS = 120
+_MOST_AT_ONCE = 1024
 
 
 class Cluster:
     def __init__(self, address: str, preload: Sequence[str]) -> None:
         self._address, self._preload = address, preload
         self._name = f"lagwise-{uuid.uuid4().hex}"
-        self._futures: set[Any] = set()  # Dask forgets a task that nobody holds
+        self._threads = ThreadPoolExecutor(_MOST_AT_ONCE, "lagwise")  # each waits on one task
         self._width = 1
         try:
             self._client = Client(address, set_as_default=False)
@@ -56,13 +54,8 @@ class Cluster:
         except Exception as error:
             raise self._broken(error) from error
 
-    def submit(self, batch: str, task: bytes, done: "Callback") -> None:
-        try:
-            future = self._client.submit(_execute, self._name, batch, task, pure=False)
-        except Exception as error:
-            raise self._broken(error) from error
-        self._futures.add(future)
-        future.add_done_callback(lambda _: done(partial(self._answer, future)))
+    def submit(self, batch: str, task: bytes) -> Future[bytes]:
+        return self._threads.submit(self._answer, batch, task)
 
     def cancel(self, batch: str) -> None:
         with contextlib.suppress(Exception):  # a lost cluster has nothing left to stop
@@ -70,10 +63,11 @@ class Cluster:
 
     def close(self) -> None:
         self._client.close()
+        self._threads.shutdown(wait=False, cancel_futures=True)
 
-    def _answer(self, future: Any) -> bytes:
-        self._futures.discard(future)
+    def _answer(self, batch: str, task: bytes) -> bytes:
         try:
+            future = self._client.submit(_execute, self._name, batch, task, pure=False)
             return bytes(future.result())
         except KilledWorker:
             return pickle.dumps(Crashed("Each Dask worker that ran it died."))
@@ -97,6 +91,7 @@ class _Job(WorkerPlugin):
     def setup(self, worker: Any) -> None:
         self.pool = Pool(self.preload)
         self.pool.job = self.job
+        self.pool.grow(worker.state.nthreads)
 
     def teardown(self, worker: Any) -> None:
         self.pool.close()

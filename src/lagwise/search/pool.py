@@ -15,6 +15,7 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
+from lagwise.core.errors import LagwiseError
 from lagwise.search.worker import Crashed, Kind, send
 
 # Sums depend on how they are split among threads, so every fit gets exactly one.
@@ -35,6 +36,15 @@ _GRACE_SECONDS = 0.5  # for a cancelled task to stop, which spares its process a
 class _Process:
     def __init__(self, preload: Sequence[str]) -> None:
         self.job: bytes | None = None
+        try:
+            self._start(preload)
+        except OSError as error:
+            raise LagwiseError(
+                f"Cannot start a worker process ({error}). Free some memory or disk space, or "
+                "lower workers. A search resumes if given the same run_dir."
+            ) from error
+
+    def _start(self, preload: Sequence[str]) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
         paths = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
         threads = dict.fromkeys(_THREAD_COUNTS, "1")

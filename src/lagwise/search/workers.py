@@ -3,8 +3,8 @@
 import pickle
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from importlib.util import find_spec
 from itertools import islice
 from queue import Empty, SimpleQueue
@@ -18,15 +18,12 @@ _PROCESS_BYTES = 400 * 2**20  # a process that has imported Darts and a booster
 _MEMORY_SHARE = 0.8  # of what is free, when no budget is given
 _EARLY_STARTS = 8  # any further process starts when there is a task for it
 
-# Is handed a function that returns the pickled answer, or raises if the backend is broken.
-Callback = Callable[[Callable[[], bytes]], None]
-
 
 class Backend(Protocol):
     @property
     def width(self) -> int: ...
     def assign(self, job: bytes, task_bytes: int) -> None: ...
-    def submit(self, batch: str, task: bytes, done: Callback) -> None: ...
+    def submit(self, batch: str, task: bytes) -> Future[bytes]: ...
     def cancel(self, batch: str) -> None: ...
     def close(self) -> None: ...
 
@@ -109,7 +106,7 @@ class _Batch:
         self._name = uuid.uuid4().hex
         self._running: dict[int, bytes] = {}
         self._retried: set[int] = set()
-        self._answers: SimpleQueue[tuple[int, Callable[[], bytes]]] = SimpleQueue()
+        self._answers: SimpleQueue[tuple[int, Future[bytes]]] = SimpleQueue()
 
     def top_up(self, tasks: Iterator[tuple[int, bytes]]) -> None:
         if self._seconds_left() != 0:
@@ -122,7 +119,7 @@ class _Batch:
                 index, answer = self._answers.get(timeout=self._seconds_left())
             except Empty:
                 break
-            result, task = pickle.loads(answer()), self._running.pop(index)
+            result, task = pickle.loads(answer.result()), self._running.pop(index)
             if not isinstance(result, Crashed) or index in self._retried:
                 return index, result
             self._retried.add(index)
@@ -135,7 +132,8 @@ class _Batch:
 
     def _submit(self, index: int, task: bytes) -> None:
         self._running[index] = task
-        self._backend.submit(self._name, task, lambda answer: self._answers.put((index, answer)))
+        future = self._backend.submit(self._name, task)
+        future.add_done_callback(lambda answer: self._answers.put((index, answer)))
 
     def _seconds_left(self) -> float | None:
         if self._deadline is None:
@@ -165,9 +163,8 @@ class _Local:
         self._threads.shutdown()
         self._threads = ThreadPoolExecutor(self.width, "lagwise")
 
-    def submit(self, batch: str, task: bytes, done: Callback) -> None:
-        future = self._threads.submit(self._pool.execute, batch, task)
-        future.add_done_callback(lambda finished: done(finished.result))
+    def submit(self, batch: str, task: bytes) -> Future[bytes]:
+        return self._threads.submit(self._pool.execute, batch, task)
 
     def cancel(self, batch: str) -> None:
         self._pool.cancel(batch)

@@ -34,7 +34,7 @@ def fingerprint(panel: Panel) -> str:
         # NaN and zero each have several bit patterns.
         canonical = np.add(role.values, 0.0, order="C")
         canonical[np.isnan(canonical)] = np.nan
-        digest.update(canonical.astype("<f8", copy=False).ravel())
+        digest.update(canonical.astype("<f8", copy=False).ravel().data)
     return digest.hexdigest()[:16]
 
 
