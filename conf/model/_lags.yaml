@@ -1,4 +1,4 @@
-# Shared by every lag model. `auto` is a search space that follows from the data.
+# Shared by every lag model. `auto` follows from the data; docs/models.md says how.
 lags: auto
 lags_past_covariates: auto
 lags_future_covariates: auto
@@ -9,3 +9,8 @@ likelihood: null
 transform: auto
 encoders: auto
 holidays: null
+loss: auto
+max_rows: 30000
+half_life: {low: 0.15, high: 3.0, log: true, default: 0.6}
+pooled:
+  level: {choices: [season, last, history, window]}

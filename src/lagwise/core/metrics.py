@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lagwise.core.arrays import Floats
+from lagwise.core.arrays import Bools, Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,11 @@ class Scored:
     def error(self) -> Floats:
         return self.point - self.actual
 
+    def __getitem__(self, rows: Bools) -> "Scored":
+        return Scored(
+            self.actual[rows], self.point[rows], self.scale[rows], self.quantiles[rows], self.levels
+        )
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -30,14 +35,14 @@ class Metric:
     # Turns the value into something to minimise.
     loss: Callable[[float, tuple[float, ...]], float] = field(default=lambda value, _: value)
     needs_quantiles: bool = False
+    needs: str = "actual values"  # what the data must have for it to be defined
+    everywhere: bool = False  # whether one fold without that rules it out
 
 
 def measure(rows: Scored) -> dict[str, float]:
     """Every metric that is defined on these rows."""
     seen = np.isfinite(rows.actual)
-    rows = Scored(
-        rows.actual[seen], rows.point[seen], rows.scale[seen], rows.quantiles[seen], rows.levels
-    )
+    rows = rows[seen]
     if not (np.isfinite(rows.point).all() and np.isfinite(rows.quantiles).all()):
         raise ValueError("the model gave forecasts that are not finite numbers")
     usable = {n: m for n, m in METRICS.items() if rows.levels or not m.needs_quantiles}
@@ -85,12 +90,14 @@ def _coverage(rows: Scored) -> float:
     return float(inside.mean())
 
 
+_CHANGES = "a target that changes from one season to the next"
+
 METRICS: dict[str, Metric] = {
-    "mase": Metric("MASE", lambda r: _scaled_mean(np.abs(r.error), r.scale)),
+    "mase": Metric("MASE", lambda r: _scaled_mean(np.abs(r.error), r.scale), needs=_CHANGES),
     "mae": Metric("MAE", lambda r: np.abs(r.error).mean()),
     "rmse": Metric("RMSE", lambda r: np.sqrt(np.mean(r.error**2))),
-    "rmsle": Metric("RMSLE", _rmsle),
-    "mape": Metric("MAPE (%)", _mape),
+    "rmsle": Metric("RMSLE", _rmsle, needs="a target that is never negative", everywhere=True),
+    "mape": Metric("MAPE (%)", _mape, needs="a target that is never zero", everywhere=True),
     "smape": Metric("sMAPE (%)", _smape),
     "wape": Metric(
         "WAPE (%)", lambda r: 100 * _ratio(np.abs(r.error).sum(), np.abs(r.actual).sum())
@@ -102,7 +109,10 @@ METRICS: dict[str, Metric] = {
     ),
     "bias": Metric("Bias", lambda r: r.error.mean(), loss=lambda value, _: abs(value)),
     "sql": Metric(
-        "Scaled quantile loss", lambda r: _scaled_mean(pinball(r), r.scale), needs_quantiles=True
+        "Scaled quantile loss",
+        lambda r: _scaled_mean(pinball(r), r.scale),
+        needs_quantiles=True,
+        needs=_CHANGES,
     ),
     "coverage": Metric(
         "Coverage",

@@ -7,7 +7,7 @@ from pydantic import Field, StrictInt, ValidationError
 
 from lagwise.core.errors import LagwiseError, suggest
 from lagwise.core.settings.base import Section
-from lagwise.core.space import Choices, Space
+from lagwise.core.space import Choices, Space, dotted, value_at
 
 AUTO = "auto"
 Count = Annotated[StrictInt, Field(ge=1)]
@@ -24,6 +24,14 @@ PastLags = Count | Annotated[list[Annotated[StrictInt, Field(lt=0)]], Field(min_
 FutureLags = Span | Annotated[list[StrictInt], Field(min_length=1)] | None
 
 
+class Pooled(Section):
+    """Settings that only `multi_models=pooled` has."""
+
+    level: Literal["season", "last", "window", "history"] = "season"
+    linear: float = Field(0.0, ge=0, le=1)
+    correct: bool = False
+
+
 class Recipe(Section):
     family: str
     estimator: str | None = None
@@ -37,9 +45,21 @@ class Recipe(Section):
     transform: Literal["none", "log1p", "sqrt", "diff", "scale"] = "none"
     encoders: tuple[str, ...] = ()
     holidays: str | None = None
-    pooled: dict[str, Any] = {}
+    loss: Literal["absolute", "squared"] = "absolute"
+    max_rows: Count = 30_000
+    half_life: float | None = Field(None, gt=0)
+    pooled: Pooled = Pooled()
     params: dict[str, Any] = {}
     members: tuple[dict[str, Any], ...] = ()
+
+
+_PAST = "give a count such as 24, negative lags such as [-1,-24], null, or these by column"
+_FORMS = {
+    "lags": _PAST,
+    "lags_past_covariates": _PAST,
+    "lags_future_covariates": "give {past: 24, future: 1}, a list of lags, null, or these by column",
+    "multi_models": "give true, false or pooled",
+}
 
 
 def check_model(model: Mapping[str, Any]) -> None:
@@ -57,11 +77,19 @@ def _check(values: dict[str, Any]) -> None:
         Recipe(**_without_auto(values))
     except ValidationError as error:
         fault = error.errors()[0]
-        name = str(fault["loc"][0])
-        if name not in Recipe.model_fields:
-            hint = suggest(name, Recipe.model_fields)
-            raise LagwiseError(f"model.{name} is not a setting.{hint}") from None
-        raise LagwiseError(f"model.{name}={values.get(name)!r}: {fault['msg']}.") from None
+        inside = fault["loc"][0] == "pooled" and len(fault["loc"]) > 1
+        key = tuple(map(str, fault["loc"][: 1 + inside]))
+        known = (Pooled if inside else Recipe).model_fields
+        if key[-1] not in known:
+            raise LagwiseError(
+                f"{dotted(key)} is not a setting.{suggest(key[-1], known)}"
+            ) from None
+        remedy = _FORMS.get(key[0], fault["msg"])
+        raise LagwiseError(f"{dotted(key)}={value_at(values, key)!r}: {remedy}.") from None
+    for member in values.get("members", ()):
+        if not isinstance(member.get("weight"), int | float) or member["weight"] <= 0:
+            raise LagwiseError("model.members: each member needs a weight above 0.")
+        _check({name: value for name, value in member.items() if name != "weight"})
 
 
 def _without_auto(values: Mapping[str, Any]) -> dict[str, Any]:

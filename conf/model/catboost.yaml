@@ -1,0 +1,11 @@
+defaults: [_lags, _self_]
+family: catboost
+pooled:
+  linear: {low: 0.0, high: 0.6, default: 0.3}
+  correct: {choices: [false, true]}
+params:
+  n_estimators: 250
+  learning_rate: {low: 0.05, high: 0.2, log: true, default: 0.1}
+  depth: {low: 4, high: 7, default: 6}
+  rsm: {low: 0.2, high: 0.6, default: 0.3}
+  border_count: 63

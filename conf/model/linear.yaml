@@ -1,0 +1,2 @@
+defaults: [_lags, _self_]
+family: linear

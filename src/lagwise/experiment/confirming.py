@@ -1,0 +1,136 @@
+"""After the search: score the winner once on the holdout, refit it on everything, explain it."""
+
+from dataclasses import dataclass
+from itertools import product
+from math import ceil
+
+import numpy as np
+import pandas as pd
+
+from lagwise.core.folds import Fold, Plan
+from lagwise.core.metrics import Scored
+from lagwise.core.observer import Observer
+from lagwise.core.outcome import Explanation
+from lagwise.core.settings import Settings
+from lagwise.core.trial import Candidate
+from lagwise.experiment.preparing import run_all
+from lagwise.forecasting import tables
+from lagwise.forecasting.baselines import BASELINES, baseline
+from lagwise.forecasting.blend import Choice
+from lagwise.forecasting.calibration import Calibration
+from lagwise.forecasting.forecaster import Forecasts
+from lagwise.forecasting.future import future_exam
+from lagwise.forecasting.job import Fitted, Job
+from lagwise.forecasting.members import members
+from lagwise.forecasting.picking import Sampled, holdout_sample, next_sample
+from lagwise.forecasting.plan import with_refits
+from lagwise.forecasting.saved import Saved
+from lagwise.forecasting.scoring import Exam, Final, join, mix
+from lagwise.search import Workers
+
+_REFIT_WORK = 30.0  # counted seconds that refitting through the holdout may take by default
+_REFIT_GROWTH = 0.02  # and the share of new data that makes a refit worth it
+
+
+@dataclass(frozen=True)
+class Confirmed:
+    plan: Plan  # with the holdout's refits
+    exam: Exam
+    scored: dict[str, Scored]  # the "winner", and each baseline
+    holdout: pd.DataFrame
+    forecast: pd.DataFrame
+    lacks: str | None  # the future covariates that a full forecast needs
+    explanations: tuple[Explanation, Explanation]  # of the holdout, and of the next forecast
+    saved: Saved
+    fit_seconds: float
+
+
+def confirm(
+    job: Job, choice: Choice, settings: Settings, workers: Workers, observer: Observer
+) -> Confirmed:
+    plan = with_refits(job.plan, _refit_every(job, choice, settings))
+    future, lacks = future_exam(job.history, job.task, choice.values)
+    exams = [*(job.exam([fold]) for fold in plan.holdout), future]
+    folds = [*plan.holdout, Fold((0,), plan.holdout[0].window)]
+    weights, recipes = members(choice.values)
+
+    tasks = [
+        (one, f, e.origins) for (f, e), one in product(zip(folds, exams, strict=True), recipes)
+    ]
+    done = run_all(workers, "fit", tasks, lambda n: observer.progress("Confirming", n, len(tasks)))
+    fits = [done[start : start + len(recipes)] for start in range(0, len(done), len(recipes))]
+    *held, ahead = (_mixed(weights, fitted, job) for fitted in fits)
+
+    exam, raw = job.exam(plan.holdout), join(held)
+    final = exam.calibrated(raw, choice.blocks)
+    calibration = Calibration([*choice.blocks, exam.block(raw)], plan.lead, job.task.levels)
+    saved = Saved(choice.values, job.task, [fit.state for fit in fits[-1]], calibration.factors(0))
+    rivals = {name: _baseline(job, name, exam) for name in BASELINES}
+    extra = {"scale": exam.scale} | {name: rival.point for name, rival in rivals.items()}
+
+    samples = holdout_sample(exam, raw, final, plan), next_sample(future, ahead, len(plan.holdout))
+    return Confirmed(
+        plan,
+        exam,
+        {name: exam.scored(one) for name, one in ({"winner": final} | rivals).items()},
+        tables.long_table(exam, final, {"actual": exam.actual}, extra),
+        tables.forecast_table(future, future.finished(ahead, saved.factors)),
+        lacks,
+        _explain(job, choice, fits, samples, workers, observer),
+        saved,
+        sum(fit.fit_seconds for fit in done),
+    )
+
+
+def _refit_every(job: Job, choice: Choice, settings: Settings) -> int:
+    """As often as is affordable and as brings enough new data. Counted, so that it is repeatable."""
+    if settings.holdout.refit_every is not None:
+        return settings.holdout.refit_every
+    budget = min(_REFIT_WORK, (settings.search.time_limit or np.inf) / 2)
+    affordable = max(1, int(budget / job.cost(Candidate(choice.values))))
+    training = job.training(job.plan.holdout[0])
+    growth = _REFIT_GROWTH * int((training.cutoffs - training.first).max()) / job.plan.horizon
+    return max(1, ceil(len(job.plan.holdout[0].origins) / affordable), int(growth))
+
+
+def _mixed(weights: list[float], fitted: list[Fitted], job: Job) -> Forecasts:
+    if parts := [fit.forecasts for fit in fitted if fit.forecasts is not None]:
+        return mix(weights, parts)
+    shape = (0, job.task.horizon, len(job.panel.targets))
+    return Forecasts(np.empty(shape), np.empty((*shape, len(job.task.levels))))
+
+
+def _baseline(job: Job, name: str, exam: Exam) -> Final:
+    """Its intervals are calibrated just as the winner's are."""
+    earlier = [job.fold_exam(fold) for fold in range(len(job.plan.folds))]
+    return exam.calibrated(baseline(name, exam), [e.block(baseline(name, e)) for e in earlier])
+
+
+def _explain(
+    job: Job,
+    choice: Choice,
+    fits: list[list[Fitted]],
+    samples: tuple[Sampled, Sampled],
+    workers: Workers,
+    observer: Observer,
+) -> tuple[Explanation, Explanation]:
+    """Each forecast is explained by the very fit that made it."""
+    weights, recipes = members(choice.values)
+    pieces = [
+        (which, np.flatnonzero(sample.fits == fit), fit, member)
+        for which, sample in enumerate(samples)
+        for fit, member in product(np.unique(sample.fits), range(len(recipes)))
+    ]
+    tasks = [(recipes[m], fits[f][m].state, samples[w].picks[rows]) for w, rows, f, m in pieces]
+    done = run_all(
+        workers, "explain", tasks, lambda n: observer.progress("Explaining", n, len(tasks))
+    )
+    parts = [[(1.0, sample.floor)] for sample in samples]
+    for (which, rows, _, member), terms in zip(pieces, done, strict=True):
+        terms.table["pick"] = rows[terms.table["pick"]]
+        parts[which].insert(-1, (weights[member], terms))
+    held, ahead = (
+        tables.explanation(job.panel, job.task.lead, sample.picks, part)
+        for sample, part in zip(samples, parts, strict=True)
+    )
+    return held, ahead

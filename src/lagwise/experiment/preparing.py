@@ -1,0 +1,120 @@
+"""Everything that comes before the first fit: reading, laying folds, and refusing what cannot work."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from lagwise.core.errors import LagwiseError
+from lagwise.core.metrics import METRICS, measure
+from lagwise.core.observer import Observer
+from lagwise.core.panel import Panel
+from lagwise.core.settings import Settings
+from lagwise.core.settings.data import DataSettings
+from lagwise.core.space import Choices, Space
+from lagwise.data import is_bundled, read_panel
+from lagwise.forecasting.baselines import baseline
+from lagwise.forecasting.families import family
+from lagwise.forecasting.forecaster import Task
+from lagwise.forecasting.future import coverage, future_exam
+from lagwise.forecasting.job import Job
+from lagwise.forecasting.members import members
+from lagwise.forecasting.plan import lay_plan, steps
+from lagwise.search import Failure, Workers
+
+_TASK_BYTES = 500 * 2**20  # a fit, and a batch of forecasts
+
+
+def start_workers(settings: Settings) -> Workers:
+    """They import Darts while the data is being read."""
+    modules = ["lagwise.forecasting.job", *family(settings.model["family"]).modules]
+    return Workers.start(modules, settings.workers, settings.cluster.address, settings.memory_gb)
+
+
+def read(data: DataSettings, table: Any, like: Panel | None = None) -> tuple[Panel, DataSettings]:
+    if table is None and data.path is None and data.dataset and not is_bundled(data.dataset):
+        from lagwise.forecasting.datasets import darts_table
+
+        table, data = darts_table(data)
+    return read_panel(data, table, like)
+
+
+def prepare(settings: Settings, table: Any) -> tuple[Settings, Job]:
+    """The job, and the settings with what was inferred filled in."""
+    panel, data = read(settings.data, table)
+    gap = steps(settings.backtest.gap, int((panel.end - panel.start).max()))
+    # Every candidate is scored on the same times, so the longest shift sets them for all.
+    lead = max(gap, _longest_shift(settings.model))
+    plan = lay_plan(panel, settings, lead)
+    task = Task(plan.horizon, lead, settings.quantiles, settings.metric, settings.seed)
+    backtest = settings.backtest.model_copy(update={"gap": lead})
+    filled = {"data": data, "horizon": plan.horizon, "backtest": backtest}
+    return settings.model_copy(update=filled), Job(panel, plan, task, settings.model)
+
+
+def check(job: Job, space: Space, workers: Workers, observer: Observer) -> None:
+    """Raise what can be known without fitting, and hand the job to the workers."""
+    _check_metric(job)
+    default = job.repair(space.fill({}))
+    if not isinstance(default, str):
+        _check_future_covariates(job, default, observer)
+    workers.assign(job, _TASK_BYTES + 4 * job.panel.targets.values.nbytes)
+    if not isinstance(default, str):
+        run_all(workers, "check", [(default,)])
+
+
+def run_all(
+    workers: Workers, method: str, arguments: Iterable[tuple[Any, ...]], tick: Any = None
+) -> list[Any]:
+    """Results in the order of the arguments. Outside the search, one failure ends the run."""
+    results = {}
+    for index, result in workers.run(method, arguments):
+        if isinstance(result, Failure):
+            raise LagwiseError(
+                result.error if method == "check" else f"The winner failed: {result}"
+            )
+        results[index] = result
+        if tick:
+            tick(len(results))
+    return [results[index] for index in sorted(results)]
+
+
+def _longest_shift(model: dict[str, Any]) -> int:
+    key = ("output_chunk_shift",)
+    dimension = Space.parse(model).dimensions.get(key)
+    if dimension is None:
+        return max(one.get(key[0], 0) for one in members(model)[1])
+    return int(max(dimension.values) if isinstance(dimension, Choices) else dimension.high)
+
+
+def _check_metric(job: Job) -> None:
+    name, metric = job.task.metric, METRICS[job.task.metric]
+    exams = [
+        exam for fold in range(len(job.plan.folds)) if len((exam := job.fold_exam(fold)).origins)
+    ]
+    if not exams:
+        raise LagwiseError(
+            "No backtest fold has a target value to score: they all fall in a gap of the data. "
+            "Move them with backtest.end, or cut the data with data.end."
+        )
+    factors = np.ones((job.task.horizon, len(job.task.levels)))
+    defined = [name in measure(e.scored(e.finished(baseline("naive", e), factors))) for e in exams]
+    if not (all if metric.everywhere else any)(defined):
+        raise LagwiseError(
+            f"metric={name} needs {metric.needs}, which the backtest folds do not have. "
+            f"Use metric={'mase' if metric.everywhere else 'mae'}."
+        )
+
+
+def _check_future_covariates(job: Job, default: dict[str, Any], observer: Observer) -> None:
+    exam = job.exam(job.plan.holdout)
+    # Only a lag that reaches past the scored steps is the settings' fault; a gap is just a gap.
+    whole = exam.positions[:, -1] < job.panel.end[exam.origins.series]
+    _, lacks = coverage(exam[whole & (exam.positions[:, -1] >= job.panel.end.max() - 1)], default)
+    if lacks and job.model.get("lags_future_covariates") != "auto":
+        raise LagwiseError(
+            f"The future covariates end too soon for model.lags_future_covariates. Needed: {lacks}. "
+            "Add those rows, or use smaller lags."
+        )
+    if lacks := future_exam(job.history, job.task, default)[1]:
+        observer.note(f"Tuning goes ahead, but the real forecast will need {lacks}.")

@@ -1,0 +1,137 @@
+"""Working from a finished run: forecasting again, explaining one forecast, redrawing the report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from lagwise.core.errors import LagwiseError
+from lagwise.core.folds import Fold
+from lagwise.core.outcome import Explanation, Outcome
+from lagwise.core.panel import Panel
+from lagwise.core.settings import ExplainSettings
+from lagwise.core.settings.data import DataSettings
+from lagwise.experiment.locating import locate
+from lagwise.experiment.preparing import read
+from lagwise.forecasting import tables
+from lagwise.forecasting.forecaster import Forecaster, Picks, Terms, Training
+from lagwise.forecasting.future import future_exam
+from lagwise.forecasting.history import History
+from lagwise.forecasting.job import Job
+from lagwise.forecasting.members import forecaster, members
+from lagwise.forecasting.picking import sampled
+from lagwise.forecasting.saved import Saved
+from lagwise.forecasting.scoring import Exam, mix
+from lagwise.forecasting.trust import require_trust
+from lagwise.store import RunFolder
+
+
+def open_run(run_dir: str | Path) -> Outcome:
+    return RunFolder(run_dir).load()
+
+
+def redraw(run_dir: str | Path) -> Path:
+    from lagwise.report import render_report
+
+    folder = RunFolder(run_dir)
+    return folder.write_report(render_report(folder.load()))
+
+
+def darts_models(run_dir: str | Path, trusted: Sequence[str] = ()) -> list[tuple[float, Any]]:
+    folder = RunFolder(run_dir)
+    saved = Saved.read(folder.model_files())
+    models = _restored(saved, folder.load_panel(), trusted)
+    return list(zip(members(saved.values)[0], (model.darts() for model in models), strict=True))
+
+
+def forecast(
+    run_dir: str | Path,
+    data: DataSettings | None = None,
+    table: Any = None,
+    refit: bool = False,
+    trusted: Sequence[str] = (),
+) -> pd.DataFrame:
+    """From the end of newer data, or of the run's own if none is given."""
+    folder = RunFolder(run_dir)
+    saved, panel = Saved.read(folder.model_files()), folder.load_panel()
+    if data is not None or table is not None:
+        panel, _ = read(data or folder.load_settings().data, table, like=panel)
+    history = History(panel)
+    exam, lacks = future_exam(history, saved.task, saved.values)
+    # A series that ended long ago has no future rows, and must not hold up the others.
+    current = np.flatnonzero(panel.end == panel.end.max())
+    if not np.isin(current, exam.origins.series).all():
+        raise LagwiseError(
+            f"The future covariates end too soon. Needed: {lacks}. Add those rows, with the "
+            "target empty."
+        )
+    if refit:
+        window = folder.load().plan.holdout[0].window
+        first = np.maximum(panel.start, panel.end - (window or panel.end))
+        models = _refitted(saved, history, Training(first, panel.end), trusted)
+    else:
+        models = _restored(saved, panel, trusted)
+    raw = mix(members(saved.values)[0], [m.predict(history, exam.origins, True) for m in models])
+    return tables.forecast_table(exam, exam.finished(raw, saved.factors))
+
+
+def explain(
+    run_dir: str | Path, which: ExplainSettings, trusted: Sequence[str] = ()
+) -> Explanation:
+    """One forecast of the holdout or the future. A holdout's fit is repeated, as none is kept."""
+    folder = RunFolder(run_dir)
+    outcome, saved = folder.load(), Saved.read(folder.model_files())
+    job = Job(outcome.panel, outcome.plan, saved.task, saved.values)
+    spot = locate(outcome, job, which)
+    models = _models_of(saved, job, spot.fold, trusted)
+    weights, exam = members(saved.values)[0], spot.exam
+    raw = mix(weights, [model.predict(job.history, exam.origins, False) for model in models])
+    sample = sampled(exam, raw, np.array([spot.cell]), np.zeros(1, dtype=int))
+    parts = [
+        (w, m.explain(job.history, sample.picks)) for w, m in zip(weights, models, strict=True)
+    ]
+    if spot.level is None:
+        parts.append((1.0, sample.floor))
+    else:
+        parts += _to_quantile(exam, models, weights, sample.picks, spot.level)
+        reached = sum(w * terms.table["contribution"].sum() for w, terms in parts)
+        name = f"distance to the calibrated {which.quantile} quantile"
+        parts.append((1.0, tables.term(name, "interval", np.array([spot.value - reached]))))
+    return tables.explanation(job.panel, job.task.lead, sample.picks, parts)
+
+
+def _to_quantile(
+    exam: Exam, models: list[Forecaster], weights: list[float], picks: Picks, level: int
+) -> list[tuple[float, Terms]]:
+    offsets = [model.explain_offset(exam.history, picks, level) for model in models]
+    return [(w, terms) for w, terms in zip(weights, offsets, strict=True) if terms is not None]
+
+
+def _models_of(
+    saved: Saved, job: Job, fold: Fold | None, trusted: Sequence[str]
+) -> list[Forecaster]:
+    if fold is None:
+        return _restored(saved, job.panel, trusted)
+    return _refitted(saved, job.history, job.training(fold), trusted)
+
+
+def _unfitted(saved: Saved, trusted: Sequence[str]) -> list[Forecaster]:
+    recipes = members(saved.values)[1]
+    require_trust((one["estimator"] for one in recipes if one.get("estimator")), tuple(trusted))
+    return [forecaster(one, saved.task) for one in recipes]
+
+
+def _restored(saved: Saved, panel: Panel, trusted: Sequence[str]) -> list[Forecaster]:
+    pairs = zip(_unfitted(saved, trusted), saved.states, strict=True)
+    return [model.restore(state, panel, tuple(trusted)) for model, state in pairs]
+
+
+def _refitted(
+    saved: Saved, history: History, training: Training, trusted: Sequence[str]
+) -> list[Forecaster]:
+    # On one thread, as in the workers, so that the fit comes out the same.
+    with threadpool_limits(1):
+        return [model.fit(history, training) for model in _unfitted(saved, trusted)]

@@ -1,0 +1,120 @@
+"""Gathers what a run found into its outcome."""
+
+import platform
+import time
+from importlib.metadata import PackageNotFoundError, version
+from statistics import fmean, stdev
+
+import numpy as np
+
+from lagwise.core.metrics import METRICS, Scored, measure
+from lagwise.core.outcome import Explained, Outcome, Summary, Winner
+from lagwise.core.settings import Settings
+from lagwise.core.space import Space
+from lagwise.core.trial import Candidate
+from lagwise.experiment.confirming import Confirmed
+from lagwise.forecasting.baselines import BASELINES
+from lagwise.forecasting.blend import Choice
+from lagwise.forecasting.job import Job
+from lagwise.forecasting.members import describe
+from lagwise.forecasting.picking import WORST
+from lagwise.forecasting.skill import skill
+from lagwise.search import SearchResult, describe_space, trials_table
+from lagwise.store import fingerprint
+
+_PACKAGES = "lagwise darts lightgbm xgboost xgboost-cpu catboost scikit-learn shap pandas numpy"
+_NAMED = 5
+
+
+def summarise(
+    settings: Settings,
+    job: Job,
+    space: Space,
+    search: SearchResult,
+    choice: Choice,
+    confirmed: Confirmed,
+    began: float,
+) -> Outcome:
+    scored, (held, ahead) = confirmed.scored, confirmed.explanations
+    rivals = {name: scored[name] for name in BASELINES}
+    origins = confirmed.exam.offsets.repeat(job.task.horizon * len(job.panel.targets))
+    gain = skill(settings.metric, scored["winner"], rivals, origins)
+    count = len(held.table.drop_duplicates(["id", "target", "timestamp"]))
+    sample = f"{count} holdout forecasts: the {WORST} worst misses, and a seeded random sample"
+    sample += ", half of it from the largest series." if len(job.panel.ids) > 1 else "."
+    summary = Summary(
+        metric=settings.metric,
+        winner=_winner(choice),
+        holdout=_metrics(scored["winner"]),
+        baselines={name: _metrics(rows) for name, rows in rivals.items()},
+        skill=gain,
+        beats_baseline=gain.low is not None and gain.low > 0,
+        explained=Explained(method=held.method, sample=sample, notes=list(held.notes)),
+        warnings=_warnings(job, search, confirmed),
+        space=describe_space(space),
+        seconds={
+            "total": time.monotonic() - began,
+            "search": search.seconds,
+            "fitting": search.fit_seconds + confirmed.fit_seconds,
+        },
+        versions=_versions(),
+        fingerprint=fingerprint(job.panel),
+    )
+    trials = trials_table(search, space, settings.metric, len(job.plan.folds))
+    return Outcome(
+        settings, job.panel, confirmed.plan, summary, trials, confirmed.holdout,
+        confirmed.forecast, held.table, ahead.table,
+    )  # fmt: skip
+
+
+def _winner(choice: Choice) -> Winner:
+    return Winner(
+        id=Candidate(choice.values).id,
+        score=fmean(choice.scores) if choice.scores else None,
+        std=stdev(choice.scores) if len(choice.scores) > 1 else None,
+        description=describe(choice.values),
+        settings=choice.values,
+        weights=choice.weights,
+    )
+
+
+def _metrics(rows: Scored) -> dict[str, float | None]:
+    values = measure(rows)
+    return {name: values.get(name) for name in METRICS}
+
+
+def _warnings(job: Job, search: SearchResult, confirmed: Confirmed) -> list[str]:
+    panel, warnings = job.panel, []
+    if confirmed.lacks:
+        warnings.append(
+            f"The real forecast needs {confirmed.lacks}. Add those rows with the target empty, "
+            "and use command=forecast."
+        )
+    if search.cut_short:
+        warnings.append("The time limit cut the search short.")
+    cutoffs = job.plan.anchors(panel) + job.plan.holdout[-1].origins[-1]
+    for some, what in (
+        (
+            panel.end - panel.start < max(panel.season, 3),
+            "have under a season of history, so their forecasts lean on the other series",
+        ),
+        (panel.start >= cutoffs, "began too late to be scored in the holdout"),
+        (
+            panel.end < job.plan.anchors(panel),
+            "end before the others, and are forecast from their own last values",
+        ),
+    ):
+        if ids := [panel.ids[series] for series in np.flatnonzero(some)]:
+            listed = ", ".join(ids[:_NAMED]) + ", ..." * (len(ids) > _NAMED)
+            warnings.append(f"{len(ids)} series ({listed}) {what}.")
+    return warnings
+
+
+def _versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for package in _PACKAGES.split():
+        try:
+            found[package] = version(package)
+        except PackageNotFoundError:
+            continue
+    return found

@@ -1,0 +1,33 @@
+"""The shape of an interval before it is calibrated."""
+
+import numpy as np
+
+from lagwise.core.arrays import Floats
+from lagwise.forecasting.forecaster import Origins, Task
+from lagwise.forecasting.history import History, ratio, read
+
+
+def shape(levels: tuple[float, ...]) -> Floats:
+    """Each quantile's distance from the median, where the 0.9 quantile's is 1.
+
+    It is the logistic distribution's, since forecast errors have heavier tails than the normal.
+    """
+    shares = np.asarray(levels)
+    return np.asarray(np.log(shares / (1 - shares)) / np.log(9))
+
+
+def from_volatility(history: History, origins: Origins, task: Task) -> Floats:
+    """Offsets for a model with no view of its own errors: the recent size of seasonal changes,
+    growing with each season ahead as a random walk's would. Shaped (origin, step, target, level)."""
+    panel, season = history.panel, history.panel.season
+    span = season + max(2 * season, task.horizon, 12)
+    window = read(panel.targets.values, origins.series, origins.at[:, None] + np.arange(-span, 0))
+    changes = np.abs(window[:, season:] - window[:, :-season])
+    local = ratio(np.nansum(changes, axis=1), np.isfinite(changes).sum(axis=1))
+    overall = history.scale(origins.series, origins.at)
+    guess = 0.5 * np.abs(history.last(origins.series, origins.at))  # where no change was seen yet
+    sizes = [0.7 * local + 0.3 * overall, overall, guess]
+    size = np.select([np.isfinite(one) for one in sizes], sizes, 0.0)
+    growth = np.sqrt(1 + (task.lead + np.arange(task.horizon)) // season)
+    # For errors of this shape, the 0.9 quantile is about 1.6 mean absolute errors.
+    return 1.6 * size[:, None, :, None] * growth[:, None, None] * shape(task.levels)

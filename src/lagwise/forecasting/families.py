@@ -1,0 +1,64 @@
+"""The registry of model families. A family is a line here and a file in conf/model."""
+
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+from lagwise.core.errors import LagwiseError, suggest
+
+_BOTH = ("quantile", "poisson")
+
+
+@dataclass(frozen=True)
+class Family:
+    title: str
+    learner: str  # a class under lagwise.forecasting.learners, imported when it is first used
+    # Seconds to fit a million cells (rows times features): for each tree, if it has trees.
+    work: float
+    likelihoods: tuple[str, ...] = ()
+    estimator: str | None = None  # the scikit-learn class that the learner wraps
+    is_linear: bool = False
+    forecaster: str = "lagged.model:LagModel"
+    space: str = "lagged.space:LagSpace"
+
+    @property
+    def modules(self) -> list[str]:
+        """What a worker should import ahead of its first fit."""
+        return [self._path(part).partition(":")[0] for part in ("forecaster", "learner")]
+
+    def load(self, part: str) -> Any:
+        return resolve_name(self._path(part))
+
+    def _path(self, part: str) -> str:
+        return f"lagwise.forecasting.{'learners.' * (part == 'learner')}{getattr(self, part)}"
+
+
+def _linear(title: str, estimator: str, *likelihoods: str) -> Family:
+    path = f"sklearn.linear_model.{estimator}"
+    return Family(title, "linear:Linear", 0.15, likelihoods, path, is_linear=True)
+
+
+def _trees(title: str, estimator: str, work: float) -> Family:
+    return Family(title, "scikit:Trees", work, ("poisson",), f"sklearn.{estimator}")
+
+
+FAMILIES = {
+    "lgbm": Family("LightGBM", "lgbm:LightGBM", 0.005, _BOTH),
+    "xgboost": Family("XGBoost", "xgb:XGBoost", 0.007, _BOTH),
+    "catboost": Family("CatBoost", "cat:CatBoost", 0.006, _BOTH),
+    "random_forest": _trees("random forest", "ensemble.RandomForestRegressor", 0.05),
+    "decision_tree": _trees("decision tree", "tree.DecisionTreeRegressor", 0.8),
+    "linear": _linear("linear regression", "LinearRegression", *_BOTH),
+    "ridge": _linear("ridge regression", "Ridge", *_BOTH),
+    "bayesian_ridge": _linear("Bayesian ridge regression", "BayesianRidge", "quantile"),
+    "sklearn": Family("your estimator", "scikit:Scikit", 1.0),
+}
+
+
+def family(name: str) -> Family:
+    if name not in FAMILIES:
+        raise LagwiseError(
+            f"model.family={name} is not known.{suggest(name, FAMILIES)} "
+            f"Use one of {', '.join(FAMILIES)}."
+        )
+    return FAMILIES[name]

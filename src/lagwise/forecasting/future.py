@@ -1,0 +1,47 @@
+"""Which series can be forecast into the real future, and what the others lack."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lagwise.core.settings.model import Recipe
+from lagwise.forecasting.families import family
+from lagwise.forecasting.forecaster import Origins, Task
+from lagwise.forecasting.history import History
+from lagwise.forecasting.members import members
+from lagwise.forecasting.scoring import Exam
+
+
+def future_exam(history: History, task: Task, values: Mapping[str, Any]) -> tuple[Exam, str | None]:
+    """Each series from its own end. One whose future covariates end too soon is left out, and
+    the sentence says which dates are needed."""
+    origins = Origins(np.arange(len(history.panel.ids)), history.panel.end)
+    exam = Exam(history, task, origins, np.zeros_like(origins.at))
+    covered, lacks = coverage(exam, values)
+    return exam[covered], lacks
+
+
+def coverage(exam: Exam, values: Mapping[str, Any]) -> tuple[np.ndarray, str | None]:
+    """Which origins have their future covariates for long enough, and what the others lack."""
+    panel, origins = exam.history.panel, exam.origins
+    ahead: dict[str, int] = {}
+    for recipe in (Recipe(**one) for one in members(values)[1]):
+        for name, n in family(recipe.family).load("space").ahead(recipe, panel, exam.task).items():
+            ahead[name] = max(n, ahead.get(name, n))
+    covered, lacks = np.ones(len(origins), dtype=bool), []
+    for name, n in ahead.items():
+        seen = np.isfinite(panel.future.values[:, :, panel.future.names.index(name)])
+        ends = np.where(seen.any(axis=1), seen.shape[1] - seen[:, ::-1].argmax(axis=1), 0)
+        # A series that has never had this column was learned without it.
+        short = (ends[origins.series] < origins.at + n) & seen.any(axis=1)[origins.series] & (n > 0)
+        if short.any():
+            span = [ends[origins.series][short].min(), origins.at[short].max() + n - 1]
+            first, last = panel.clock.times(np.array(span)).astype(str)
+            lacks.append(f"{name!r} from {first} to {last}")
+            covered &= ~short
+    if not lacks:
+        return covered, None
+    ids = [panel.ids[series] for series in np.unique(origins.series[~covered])]
+    some = f" for {len(ids)} series ({', '.join(ids[:5])}{', ...' * (len(ids) > 5)})"
+    return covered, f"{' and '.join(lacks)}{some if len(panel.ids) > 1 else ''}"

@@ -1,0 +1,83 @@
+"""What is known of each series before an origin: its values and running statistics."""
+
+from functools import cached_property
+
+import numpy as np
+
+from lagwise.core.arrays import Bools, Floats, Ints
+from lagwise.core.panel import Panel
+
+
+def read(values: Floats, series: Ints, positions: Ints, limit: Ints | None = None) -> Floats:
+    """`values[series, positions]`, with NaN outside the data and from `limit` on.
+
+    `values` is (series, position, ...), `positions` is (row, n); the result is (row, n, ...).
+    """
+    length = values.shape[1]
+    top = length if limit is None else np.minimum(limit, length)[:, None]
+    flat = values.reshape(len(values) * length, *values.shape[2:])
+    found = flat.take(series[:, None] * length + positions, axis=0, mode="clip")
+    found[(positions < 0) | (positions >= top)] = np.nan
+    return found
+
+
+def ratio(top: Floats, bottom: Floats | Ints) -> Floats:
+    """`top / bottom`, and NaN where there is nothing to divide by."""
+    return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
+
+
+class History:
+    """Statistics of each target over all positions before an origin, shaped (row, target)."""
+
+    def __init__(self, panel: Panel) -> None:
+        self.panel = panel
+        self._values = panel.targets.values
+
+    def mean(self, series: Ints, origins: Ints) -> Floats:
+        return self._before(self._totals, series, origins)
+
+    def scale(self, series: Ints, origins: Ints) -> Floats:
+        """The mean absolute seasonal change: MASE's denominator."""
+        return self._before(self._changes, series, origins)
+
+    def last(self, series: Ints, origins: Ints) -> Floats:
+        """The latest value that is not missing."""
+        positions = self._latest[series, self._clip(origins - 1)]
+        found = self._values[series[:, None], positions, np.arange(positions.shape[1])]
+        return np.where(origins[:, None] > 0, found, np.nan)
+
+    def never_negative(self, origins: Ints) -> Bools:
+        """Whether the target has stayed at or above zero, in every series."""
+        return np.asarray(self._first_negative >= origins[:, None])
+
+    def _clip(self, positions: Ints) -> Ints:
+        return positions.clip(0, self._values.shape[1] - 1)
+
+    def _before(self, sums: tuple[Floats, Ints], series: Ints, origins: Ints) -> Floats:
+        total, count = (part[series, self._clip(origins - 1)] for part in sums)
+        return ratio(total, count * (origins[:, None] > 0))
+
+    @cached_property
+    def _totals(self) -> tuple[Floats, Ints]:
+        return _running(self._values)
+
+    @cached_property
+    def _changes(self) -> tuple[Floats, Ints]:
+        season, changes = self.panel.season, np.full_like(self._values, np.nan)
+        changes[:, season:] = np.abs(self._values[:, season:] - self._values[:, :-season])
+        return _running(changes)
+
+    @cached_property
+    def _latest(self) -> Ints:
+        positions = np.arange(self._values.shape[1], dtype=np.int32)[:, None]
+        return np.maximum.accumulate(np.isfinite(self._values) * positions, axis=1)
+
+    @cached_property
+    def _first_negative(self) -> Ints:
+        negative = (self._values < 0).any(axis=0)
+        return np.where(negative.any(axis=0), negative.argmax(axis=0), np.iinfo(np.int64).max)
+
+
+def _running(values: Floats) -> tuple[Floats, Ints]:
+    seen = np.isfinite(values)
+    return np.where(seen, values, 0).cumsum(axis=1), seen.cumsum(axis=1, dtype=np.int32)

@@ -1,0 +1,124 @@
+"""One run's data and folds, and the work that the search and its workers do on them."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lagwise.core.folds import Fold, Plan
+from lagwise.core.metrics import METRICS, measure
+from lagwise.core.panel import Panel
+from lagwise.core.settings.model import Recipe
+from lagwise.core.trial import Candidate, Score
+from lagwise.forecasting.families import family
+from lagwise.forecasting.forecaster import Forecasts, Origins, Picks, State, Task, Terms, Training
+from lagwise.forecasting.history import History
+from lagwise.forecasting.members import blended, forecaster, members
+from lagwise.forecasting.scoring import Exam, mix
+
+# Of a larger fold, every candidate is scored on the same seeded sample of this many forecasts.
+MOST_SCORED = 2000
+_FEWEST_SCORED = 60  # in a cheap round
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """One member, fitted once."""
+
+    state: State
+    forecasts: Forecasts | None
+    fit_seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    panel: Panel
+    plan: Plan
+    task: Task
+    model: Mapping[str, Any]  # as the user gave it
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Workers work out what is cached faster than it could be sent."""
+        return Job, (self.panel, self.plan, self.task, self.model)
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.panel)
+
+    @cached_property
+    def _space(self) -> Any:
+        kind = family(self.model["family"]).load("space")
+        return kind(self.model, self.panel, self.plan, self.task)
+
+    def searched(self) -> Mapping[str, Any]:
+        """The model's settings, with the default search space filled in."""
+        return blended(*self._given_blend) if self.model.get("members") else self._space.searched()
+
+    def repair(self, values: Mapping[str, Any]) -> dict[str, Any] | str:
+        repaired = [self._space.repair(one) for one in members(values)[1]]
+        weights = [member["weight"] for member in values.get("members", ())]
+        return next((r for r in repaired if isinstance(r, str)), None) or blended(weights, repaired)
+
+    def cost(self, candidate: Candidate) -> float:
+        return sum(self._space.cost(Recipe(**one)) for one in members(candidate.values)[1])
+
+    def exam(self, folds: Sequence[Fold]) -> Exam:
+        """Every series that has begun, from each of these folds' origins."""
+        offsets = np.array([origin for fold in folds for origin in fold.origins])
+        at = self.plan.anchors(self.panel) + offsets[:, None]
+        which, series = np.nonzero(at > self.panel.start)
+        return Exam(self.history, self.task, Origins(series, at[which, series]), offsets[which])
+
+    def fold_exam(self, fold: int, fidelity: float = 1.0) -> Exam:
+        exam = self.exam([self.plan.folds[fold]])
+        rows = np.flatnonzero(np.isfinite(exam.actual).any(axis=(1, 2)))
+        count = max(_FEWEST_SCORED, int(min(len(rows), MOST_SCORED) * fidelity**0.6))
+        return exam[np.sort(np.random.default_rng(fold).permutation(rows)[:count])]
+
+    def training(self, fold: Fold, fidelity: float = 1.0, bands: bool = True) -> Training:
+        cutoffs = self.plan.anchors(self.panel) + fold.cutoff
+        first = self.panel.start
+        if fold.window is not None:
+            first = np.maximum(first, cutoffs - fold.window)
+        return Training(first, np.minimum(cutoffs, self.panel.end), fidelity, bands)
+
+    def check(self, values: Mapping[str, Any]) -> None:
+        """Refuse what the family's library does not know. It imports that library."""
+        for one in members(values)[1]:
+            forecaster(one, self.task).check()
+
+    def evaluate(self, candidate: Candidate, fold: int, fidelity: float) -> Score:
+        started, metric = time.perf_counter(), METRICS[self.task.metric]
+        exam, bands = self.fold_exam(fold, fidelity), fidelity == 1 or metric.needs_quantiles
+        if not len(exam.origins):
+            return Score()
+        training = self.training(self.plan.folds[fold], fidelity, bands)
+        weights, settings = members(candidate.values)
+        models = [forecaster(one, self.task).fit(self.history, training) for one in settings]
+        forecasts = mix(weights, [m.predict(self.history, exam.origins, bands) for m in models])
+        metrics = measure(exam.scored(exam.calibrated(forecasts)))
+        value = metrics.get(self.task.metric)
+        return Score(
+            loss=None if value is None else metric.loss(value, self.task.levels),
+            metrics=metrics,
+            seconds=time.perf_counter() - started,
+            fit_seconds=sum(model.fit_seconds for model in models),
+            arrays=vars(forecasts) if fidelity == 1 else {},
+        )
+
+    def fit(self, values: Mapping[str, Any], fold: Fold, origins: Origins) -> Fitted:
+        model = forecaster(values, self.task).fit(self.history, self.training(fold))
+        forecasts = model.predict(self.history, origins, bands=True) if len(origins) else None
+        return Fitted(model.state(), forecasts, model.fit_seconds)
+
+    def explain(self, values: Mapping[str, Any], state: State, picks: Picks) -> Terms:
+        # This state is the run's own, so whatever classes it holds are trusted.
+        model = forecaster(values, self.task).restore(state, self.panel, trusted=None)
+        return model.explain(self.history, picks)
+
+    @property
+    def _given_blend(self) -> tuple[list[float], list[dict[str, Any]]]:
+        return [member["weight"] for member in self.model["members"]], members(self.model)[1]

@@ -1,0 +1,1 @@
+"""Lag models: Darts regression models around our two multi-output estimators."""

@@ -1,0 +1,147 @@
+"""The pooled model's features of everything but the target's own past."""
+
+import numpy as np
+
+from lagwise.core.arrays import Floats, Ints
+from lagwise.forecasting.history import ratio
+from lagwise.forecasting.lagged.features import Feature, Table, Window, latest, mean
+from lagwise.forecasting.lagged.layout import Channel, Layout
+from lagwise.forecasting.lagged.target_features import FEW_LAGS, OFF
+
+
+def dense(channel: Channel, values: Floats, length: int) -> Floats:
+    """A window up to the origin, with NaN at each lag that the settings leave out."""
+    if len(channel.asked) == length:
+        return values
+    window = np.full((len(values), length), np.nan)
+    window[:, list(channel.asked)] = values[:, np.isin(channel.lags, channel.asked)]
+    return window
+
+
+def add_past(
+    table: Table, layout: Layout, channel: Channel, values: Floats, rows: Ints, steps: Ints
+) -> None:
+    """A column that is known only up to the origin."""
+    words, name, labels = layout.words, channel.name, channel.labels
+    window = Window(dense(channel, values, -channel.lags[0]))
+    last = latest(window.values)
+    table.add(Feature(name, "last value", before_origin=1, labels=labels), last[rows])
+    lags = [-lag for lag in channel.asked] if len(channel.asked) <= FEW_LAGS else [1, 2, 3]
+    for lag in (lag for lag in lags if lag > layout.shift):
+        aligned = window.at(rows, window.length + steps - lag)
+        table.add(Feature(name, words.offset(lag), lag=lag, labels=labels), aligned)
+    if labels is not None or window.length < 2:
+        return
+    size = mean(np.abs(np.diff(window.values, axis=1)))
+    for n in sorted({min(4, window.length), window.length}):
+        detail = f"last value against the last {words.span(n)}"
+        table.add(Feature(name, detail), ratio(last - window.recent(n), size)[rows])
+
+
+def add_future(
+    table: Table, layout: Layout, channel: Channel, values: Floats, rows: Ints, steps: Ints
+) -> None:
+    """A column that is known ahead. Its lags count from each predicted time."""
+    words, name, labels = layout.words, channel.name, channel.labels
+    window, origin = Window(values), -channel.lags[0]
+    now, recent = origin + steps, layout.recent
+    few = len(channel.asked) <= FEW_LAGS
+    for lag in channel.asked if few else [lag for lag in channel.asked if -2 <= lag <= 2]:
+        feature = Feature(name, words.offset(-lag), lag=-lag, labels=labels)
+        table.add(feature, window.at(rows, now + lag))
+    if few:
+        return
+    value = window.at(rows, now)
+    season = layout.seasons[0] if layout.seasons else 4
+    before = window.at(rows, origin - season + steps % season)
+    if labels is not None:
+        table.add(
+            Feature(name, f"at the latest known {words.same_point(season)}", labels=labels), before
+        )
+        return
+
+    def add(detail: str, values: Floats) -> None:
+        table.add(Feature(name, detail), values)
+
+    for n in sorted({max(2, season // 4), season, 3 * season}):
+        add(
+            f"mean of the {words.span(n)} up to that time",
+            window.between(rows, now - n + 1, now + 1),
+        )
+    half = max(1, season // 4)
+    add(f"mean of the next {words.span(half)}", window.between(rows, now, now + half + 1))
+    add(f"change over {words.span(1)}", value - window.at(rows, now - 1))
+    level = window.between(rows, origin - recent, origin)
+    add(f"mean of the last {words.span(recent)} before the origin", level)
+    add("against its recent mean", value - level)
+    add("against its last value", value - window.at(rows, np.full_like(rows, origin - 1)))
+    add(
+        "against the mean of the whole forecast",
+        value - window.between(rows, origin, origin + layout.shift + layout.chunk),
+    )
+    for season in (season for season in layout.seasons if season <= origin):
+        cycles = np.arange(min(origin // season, 7))
+        same = window.at(
+            rows[:, None], (origin - season + steps % season)[:, None] - season * cycles
+        )
+        point = words.same_point(season)
+        add(f"against the latest known {point}", value - same[:, 0])
+        if len(cycles) > 1:
+            add(f"against its usual value at the {point}", value - mean(same, 0.75**cycles))
+
+
+def add_response(
+    table: Table,
+    layout: Layout,
+    known: list[tuple[Channel, Floats]],
+    target: Window,
+    lines: Ints,
+    steps: Ints,
+) -> None:
+    """What the known covariates imply, by how the target answered to them inside the window."""
+    known = [(c, v) for c, v in known if c.labels is None and len(c.asked) > FEW_LAGS]
+    if not known or "response" in OFF:
+        return
+    season = layout.seasons[0] if layout.seasons else 1
+    cycles = min(target.length, *(-channel.lags[0] for channel, _ in known)) // season
+    if cycles < 3:
+        return
+    n, origins = cycles * season, len(known[0][1])
+    past = np.stack([v[:, -c.lags[0] - n : -c.lags[0]] for c, v in known], axis=1)
+    past = past.reshape(origins, len(known), cycles, season)
+    y = target.values[:, -n:].reshape(origins, -1, cycles, season)
+    decay = 0.9 ** np.arange(cycles)[::-1]
+    x_usual, y_usual = (mean(a.swapaxes(2, 3), decay) for a in (past, y))
+    root = np.sqrt(decay)[:, None]
+    x = np.nan_to_num((past - x_usual[:, :, None]) * root).reshape(origins, -1, n)
+    y = np.nan_to_num((y - y_usual[:, :, None]) * root).reshape(origins, -1, n)
+    gram = x @ x.swapaxes(1, 2)
+    diagonal = np.arange(len(known))
+    gram[:, diagonal, diagonal] = gram[:, diagonal, diagonal] * (1.05 + 5 / n) + 1e-12
+    slopes = np.linalg.solve(gram, x @ y.swapaxes(1, 2))
+    rows, column = np.divmod(lines, y.shape[1])
+    total = np.zeros(len(lines))
+    for index, (channel, values) in enumerate(known):
+        unusual = values[rows, steps - channel.lags[0]] - x_usual[rows, index, steps % season]
+        effect = slopes[rows, index, column] * unusual
+        table.add(Feature(channel.name, "effect at its recent rate", "change"), effect)
+        total += np.nan_to_num(effect)
+    if "response2" in OFF:
+        return
+    base = y_usual[rows, column, steps % season]
+    table.add(Feature(None, "usual value plus the covariates' effects", "level"), base + total)
+    left = (y - slopes.swapaxes(1, 2) @ x)[:, :, -season:].mean(axis=2)[rows, column]
+    table.add(Feature(None, "recent excess that the covariates leave", "change"), left)
+
+
+def add_other_targets(table: Table, layout: Layout, window: Window, lines: Ints) -> None:
+    """Which target a row is for, and how all the targets have been moving."""
+    names = tuple(channel.name for channel in layout.of("target"))
+    if len(names) == 1:
+        return
+    table.add(Feature("series", "which target", labels=names), lines % len(names))
+    whole, words = window.recent(window.length), layout.words
+    for n in sorted({1, 3, layout.recent}):
+        together = mean((window.recent(n) - whole).reshape(-1, len(names)))
+        detail = f"all targets, the last {words.span(n)} against the usual"
+        table.add(Feature("series", detail), together[lines // len(names)])

@@ -1,0 +1,101 @@
+"""Which lags of which columns a model reads, and where Darts puts them in its lag matrix."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from lagwise.core.arrays import Floats, Ints
+from lagwise.forecasting.words import Words
+
+Role = Literal["target", "past", "future", "calendar", "static", "mean", "scale"]
+Group = Literal["target", "past", "future"]
+# One (row, lag) array for each channel of a layout, in the layout's order.
+Lagged = list[Floats]
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One component of a Darts series.
+
+    The roles `mean` and `scale` are ours: each target's mean, and its mean seasonal change,
+    over the whole history before the origin.
+    """
+
+    role: Role
+    column: int  # among the columns of its role
+    name: str
+    lags: tuple[int, ...]  # what Darts hands over, counted from the origin
+    asked: tuple[int, ...] = ()  # the settings' lags; the others are there for our own use
+    labels: tuple[str, ...] | None = None
+
+    @property
+    def group(self) -> Group:
+        """Series are laid end to end for Darts, so what is static travels as a future covariate."""
+        return self.role if self.role in ("target", "past") else "future"
+
+    @property
+    def component(self) -> str:
+        return f"{self.role}:{self.name}"
+
+
+@dataclass(frozen=True)
+class Layout:
+    channels: tuple[Channel, ...]
+    chunk: int
+    shift: int
+    last_step_only: bool  # Darts' multi_models=False
+    seasons: tuple[int, ...]
+    step_seconds: float | None
+
+    @property
+    def words(self) -> Words:
+        return Words(self.step_seconds)
+
+    @property
+    def season(self) -> int:
+        return self.seasons[0] if self.seasons else 1
+
+    @property
+    def recent(self) -> int:
+        """How many steps count as "lately": a season, and at least a few."""
+        return max(self.season, 4)
+
+    @property
+    def steps(self) -> Ints:
+        """The positions that a row's outputs stand for, counted from its origin."""
+        return self.shift + np.arange(self.chunk)[-1 if self.last_step_only else 0 :]
+
+    @property
+    def width(self) -> int:
+        return sum(len(channel.lags) for channel in self.channels)
+
+    def of(self, *roles: Role) -> list[Channel]:
+        return [channel for channel in self.channels if channel.role in roles]
+
+    def pick(self, lagged: Lagged, *roles: Role) -> list[tuple[Channel, Floats]]:
+        pairs = zip(self.channels, lagged, strict=True)
+        return [(channel, values) for channel, values in pairs if channel.role in roles]
+
+    def split(self, matrix: Floats) -> Lagged:
+        return [matrix[:, columns] for columns in self._columns]
+
+    @staticmethod
+    def place(channel: Channel, lag: int) -> tuple[int, int]:
+        """Darts orders a lag matrix by group, then by lag; ties keep the channels' order."""
+        return ("target", "past", "future").index(channel.group), lag
+
+    @cached_property
+    def _columns(self) -> list[Ints]:
+        groups, lags = np.array([self.place(c, lag) for c in self.channels for lag in c.lags]).T
+        sizes = [len(channel.lags) for channel in self.channels]
+        return np.split(np.argsort(np.lexsort((lags, groups))), np.cumsum(sizes)[:-1])
+
+    def calls(self, n: int) -> list[tuple[int, int]]:
+        """For each of `n` steps: the origin of the row that Darts predicts it from, counted from
+        the true origin, and which of that row's outputs it is."""
+        if self.last_step_only:
+            return [(step - self.chunk + 1, 0) for step in range(n)]
+        starts = [max(0, min(step - step % self.chunk, n - self.chunk)) for step in range(n)]
+        return [(start, step - start) for step, start in enumerate(starts)]

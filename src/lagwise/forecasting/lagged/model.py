@@ -1,0 +1,167 @@
+"""A lag model as a forecaster: draws its training rows, and forecasts through Darts."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from lagwise.core.arrays import Floats, Ints
+from lagwise.core.panel import Panel
+from lagwise.core.settings.model import Recipe
+from lagwise.forecasting.bands import from_volatility
+from lagwise.forecasting.forecaster import (
+    Forecasts,
+    Origins,
+    Picks,
+    State,
+    Task,
+    Terms,
+    Training,
+    Trusted,
+)
+from lagwise.forecasting.history import History, read
+from lagwise.forecasting.lagged.backtest import backtest, mount
+from lagwise.forecasting.lagged.estimator import MEDIAN, LagEstimator
+from lagwise.forecasting.lagged.inputs import Inputs, lay_out
+from lagwise.forecasting.lagged.layout import Lagged
+from lagwise.forecasting.lagged.regressor import regressor
+from lagwise.forecasting.lagged.sampling import draw_origins
+from lagwise.forecasting.lagged.size import origin_budget, reduced
+from lagwise.forecasting.lagged.terms import is_rescaled, terms
+
+_CELLS_AT_ONCE = 4_000_000
+_RESCALED = (
+    "The model works on a curved scale (a logarithm or a root), so its SHAP values were rescaled "
+    "in proportion to sum to the forecast in the target's units."
+)
+_RECURSIVE = (
+    "The model forecasts recursively: beyond its first chunk, the most recent values that it reads "
+    "are its own earlier forecasts."
+)
+
+
+class LagModel:
+    def __init__(self, recipe: Recipe, task: Task) -> None:
+        self.recipe, self.task, self.fit_seconds = recipe, task, 0.0
+        self._skipped = task.lead - recipe.output_chunk_shift  # steps forecast but not wanted
+        self._n = self._skipped + task.horizon
+
+    def check(self) -> None:
+        regressor(self.recipe, self.task.seed, MEDIAN).learner.check()
+
+    def fit(self, history: History, training: Training) -> Self:
+        panel = history.panel
+        self.layout = layout = lay_out(self.recipe, panel)
+        available = int((training.cutoffs - training.first).clip(0).sum())
+        recipe = reduced(self.recipe, layout, available, training.fidelity)
+        self.estimator = LagEstimator(layout, recipe, self.task)
+        first = training.first
+        if not self.estimator.is_pooled:
+            # As in Darts, a row needs all its lags, unless that would cost a series half its rows.
+            reach = -min(channel.lags[0] for channel in layout.channels)
+            first = first + np.minimum(reach - 1, (training.cutoffs - first).clip(0) // 2)
+        rng = np.random.default_rng(self.task.seed)
+        budget = origin_budget(recipe, layout)
+        sample = draw_origins(
+            panel, first, training.cutoffs, int(layout.steps[0]), budget, recipe.half_life, rng
+        )
+        series, origins, limit = sample.series, sample.origins, training.cutoffs[sample.series]
+        if not len(series):
+            raise ValueError("the training data holds no row to learn from")
+        # A level taken from the whole history must be one constant, or it would only add noise.
+        fixed = recipe.pooled.level == "history" or not self.estimator.is_pooled
+        lagged = self._inputs(history).rows(series, origins, limit, limit if fixed else origins)
+        labels = read(panel.targets.values, series, origins[:, None] + layout.steps, limit)
+        self.estimator.learn(lagged, labels, sample.weights, training.bands)
+        self.fit_seconds = self.estimator.fit_seconds_
+        return self
+
+    def predict(self, history: History, origins: Origins, bands: bool) -> Forecasts:
+        inputs = self._inputs(history)
+        paths = backtest(self.darts(), inputs, origins.series, origins.at, self._n)
+        point = paths[:, self._skipped :]
+        if not bands:
+            return Forecasts(point, np.empty((*point.shape, 0)))
+        if self.recipe.likelihood != "quantile" and (self._recursive or not self.estimator.spread_):
+            return Forecasts(point, from_volatility(history, origins, self.task))
+        size = max(1, _CELLS_AT_ONCE // (self.layout.width + 40 * point[0].size))
+        parts = [slice(start, start + size) for start in range(0, len(origins), size)]
+        offsets = [self._offsets(inputs, origins[part], paths[part]) for part in parts]
+        return Forecasts(point, np.concatenate(offsets))
+
+    def explain(self, history: History, picks: Picks) -> Terms:
+        return self._explain(history, picks, MEDIAN)
+
+    def explain_offset(self, history: History, picks: Picks, level: int) -> Terms | None:
+        if self.recipe.likelihood != "quantile":
+            return None
+        quantile = self._explain(history, picks, self.task.levels[level])
+        point = self.explain(history, picks).table
+        taken_off = point.assign(contribution=-point["contribution"])
+        return Terms(pd.concat([quantile.table, taken_off]), quantile.method, quantile.notes)
+
+    def darts(self) -> Any:
+        return self._mounted
+
+    def state(self) -> State:
+        return self.estimator.state()
+
+    def restore(self, state: State, panel: Panel, trusted: Trusted) -> Self:
+        self.layout = lay_out(self.recipe, panel)
+        self.estimator = LagEstimator(self.layout, self.recipe, self.task).restore(state, trusted)
+        return self
+
+    @cached_property
+    def _mounted(self) -> Any:
+        return mount(self.layout, self.estimator)
+
+    @property
+    def _recursive(self) -> bool:
+        return self._n > self.layout.chunk
+
+    def _inputs(self, history: History) -> Inputs:
+        return Inputs(history, self.recipe, self.layout, self._n)
+
+    def _calls(
+        self, inputs: Inputs, origins: Origins, paths: Floats | None, rows: Ints, steps: Ints
+    ) -> Iterator[tuple[Ints, Lagged, Ints]]:
+        """The lag rows from which Darts predicts `steps` of the origins `rows`, a batch at a time:
+        which of those cells it serves, the rows (one for each origin), and the cells' outputs."""
+        starts, outputs = np.array(self.layout.calls(self._n))[steps + self._skipped].T
+        for start in np.unique(starts):
+            lagged = inputs.rows(origins.series, origins.at + start, origins.at, origins.at)
+            for channel, values in self.layout.pick(lagged, "target"):
+                ahead = start + np.array(channel.lags)
+                if paths is not None:
+                    values[:, ahead >= 0] = paths[:, ahead[ahead >= 0], channel.column]
+            cells = np.flatnonzero(starts == start)
+            yield cells, lagged, outputs[cells]
+
+    def _offsets(self, inputs: Inputs, origins: Origins, paths: Floats) -> Floats:
+        shape = (len(origins), self.task.horizon, paths.shape[2])
+        rows, steps, targets = np.indices(shape).reshape(3, -1)
+        lines = rows * shape[2] + targets
+        offsets = np.empty((len(lines), len(self.task.levels)))
+        for cells, lagged, outputs in self._calls(inputs, origins, paths, rows, steps):
+            offsets[cells] = self.estimator.offsets(lagged, lines[cells], outputs)
+        return offsets.reshape(*shape, -1)
+
+    def _explain(self, history: History, picks: Picks, level: float) -> Terms:
+        inputs, names = self._inputs(history), np.array(history.panel.targets.names, dtype=object)
+        pairs, rows = np.unique(
+            [picks.origins.series, picks.origins.at], axis=1, return_inverse=True
+        )
+        origins, paths = Origins(*pairs), None
+        if self._recursive:
+            paths = backtest(self.darts(), inputs, origins.series, origins.at, self._n)
+        lines, tables = rows * len(names) + picks.targets, []
+        for cells, lagged, outputs in self._calls(inputs, origins, paths, rows, picks.steps):
+            for group, some, design in self.estimator.designs(lagged, lines[cells], outputs):
+                fitted, chosen = self.estimator.regressors_[group, level], cells[some]
+                steps = self.layout.steps[outputs[some]]
+                tables.append(terms(fitted, design, chosen, names[picks.targets[chosen]], steps))
+        notes = [_RESCALED] * is_rescaled(fitted, self.recipe.transform)
+        notes += [_RECURSIVE] * self._recursive
+        return Terms(pd.concat(tables), fitted.learner.method, tuple(notes))

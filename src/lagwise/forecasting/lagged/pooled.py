@@ -1,0 +1,86 @@
+"""Features for `multi_models=pooled`: one row for each origin, target and step.
+
+A "line" is one target at one origin, numbered `origin * targets + target`.
+"""
+
+import numpy as np
+
+from lagwise.core.arrays import Floats, Ints
+from lagwise.core.settings.model import Recipe
+from lagwise.forecasting.lagged import covariate_features as covariates
+from lagwise.forecasting.lagged import target_features as own
+from lagwise.forecasting.lagged.features import Design, Feature, Table, Window, latest, mean
+from lagwise.forecasting.lagged.layout import Lagged, Layout, Role
+from lagwise.forecasting.lagged.scaling import (
+    Scaling,
+    bend,
+    bent_size,
+    first_finite,
+    first_positive,
+    unbend,
+)
+
+_HISTORY_SHARE = 0.2  # of a line's size; it keeps a flat window from blowing up what follows
+
+
+def design(layout: Layout, recipe: Recipe, lagged: Lagged, lines: Ints, outputs: Ints) -> Design:
+    targets = layout.pick(lagged, "target")
+    length = max(-channel.lags[0] for channel, _ in targets)
+    windows = [covariates.dense(channel, values, length) for channel, values in targets]
+    values = bend(recipe.transform, np.stack(windows, axis=1).reshape(-1, length))
+    mean_, scale = _by_line(layout, lagged, "mean"), _by_line(layout, lagged, "scale")
+    history = Scaling(
+        recipe.transform, bend(recipe.transform, mean_), bent_size(recipe.transform, scale, mean_)
+    )
+    scaling, level = _scaling(layout, recipe, values, history)
+    window = Window(((values - scaling.level[:, None]) / scaling.size[:, None]).astype(np.float32))
+    steps, rows = outputs + layout.shift, lines // len(targets)
+
+    table = Table()
+    table.add(Feature("step", "steps ahead"), steps + 1)
+    if any(channel.asked for channel, _ in targets):
+        own.add_all(table, layout, window, lines, steps)
+        if recipe.pooled.level != "history":
+            own.add_history(table, scaling[lines], history[lines])
+    for channel, past in layout.pick(lagged, "past"):
+        covariates.add_past(table, layout, channel, past, rows, steps)
+    known = layout.pick(lagged, "future")
+    for channel, future in known:
+        covariates.add_future(table, layout, channel, future, rows, steps)
+    covariates.add_response(table, layout, known, window, lines, steps)
+    for channel, field in layout.pick(lagged, "calendar"):
+        table.add(Feature("calendar", channel.name), field[rows, outputs])
+    for channel, static in layout.pick(lagged, "static"):
+        table.add(Feature(channel.name, "", labels=channel.labels), static[rows, 0])
+    covariates.add_other_targets(table, layout, window, lines)
+    return Design(table, scaling[lines], _weights(scaling, scale)[lines], level)
+
+
+def _by_line(layout: Layout, lagged: Lagged, role: Role) -> Floats:
+    return np.stack([values[:, 0] for _, values in layout.pick(lagged, role)], axis=1).ravel()
+
+
+def _scaling(
+    layout: Layout, recipe: Recipe, values: Floats, history: Scaling
+) -> tuple[Scaling, str | None]:
+    """Each line's level and size, and the level in words."""
+    kind, length = recipe.pooled.level, values.shape[1]
+    lag = layout.season if length >= 2 * layout.season else 1
+    local = mean(np.abs(values[:, lag:] - values[:, :-lag]))
+    span = min(length, {"last": 1, "season": layout.recent}.get(kind, length))
+    name = "last value" if span == 1 else f"mean of the last {layout.words.span(span)}"
+    level = first_finite(mean(values[:, -span:]), latest(values), history.level)
+    size = (1 - _HISTORY_SHARE) * local + _HISTORY_SHARE * history.size
+    if kind == "history":
+        level, size, name = first_finite(history.level), history.size, "mean of the whole history"
+    size = first_positive(size, local, history.size, np.abs(level))
+    if recipe.likelihood == "poisson":
+        return Scaling(recipe.transform, np.zeros_like(level), size), None
+    return Scaling(recipe.transform, level, size), name
+
+
+def _weights(scaling: Scaling, scale: Floats) -> Floats:
+    """Halfway between weighing rows alike and weighing them as MASE does."""
+    level = np.abs(scaling.level)
+    size = unbend(scaling.transform, level + scaling.size) - unbend(scaling.transform, level)
+    return np.sqrt((size / first_positive(scale, size)).clip(0.05, 5))

@@ -1,0 +1,54 @@
+"""Draws the origins that a fit learns from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lagwise.core.arrays import Floats, Ints
+from lagwise.core.panel import Panel
+
+_OVERDRAW = 30  # how many times the budget is weighed when a panel has far more rows than that
+
+
+@dataclass(frozen=True)
+class Sample:
+    """In time order, so that the last rows are the tail of the training data."""
+
+    series: Ints
+    origins: Ints
+    weights: Floats
+
+
+def draw_origins(
+    panel: Panel,
+    first: Ints,
+    cutoffs: Ints,
+    reach: int,
+    budget: int,
+    half_life: float | None,
+    rng: np.random.Generator,
+) -> Sample:
+    """At most `budget` origins with some history, whose target `reach` steps on is known.
+
+    `first` and `cutoffs` bound each series' training data. A row's weight halves with every
+    `half_life` (a share of the training period) of age. Light rows are drawn less often, and
+    weighted up for it (priority sampling).
+    """
+    positions = np.arange(panel.targets.values.shape[1])
+    usable = np.isfinite(panel.targets.values).any(axis=2)
+    usable &= (positions > (first + reach)[:, None]) & (positions < cutoffs[:, None])
+    series, labelled = np.nonzero(usable)
+    if len(series) > _OVERDRAW * budget:
+        kept = np.sort(rng.choice(len(series), _OVERDRAW * budget, replace=False))
+        series, labelled = series[kept], labelled[kept]
+    ages = cutoffs[series] - labelled
+    weights = np.ones(len(ages))
+    if half_life:
+        weights = 0.5 ** (ages / (half_life * ages.max(initial=1)))
+    kept = np.arange(len(ages))
+    if len(ages) > budget:
+        priority = weights / (1 - rng.random(len(ages)))
+        order = np.argpartition(-priority, budget)
+        kept, weights = np.sort(order[:budget]), np.maximum(weights, priority[order[budget]])
+    kept = kept[np.argsort(-ages[kept], kind="stable")]
+    return Sample(series[kept], labelled[kept] - reach, weights[kept])

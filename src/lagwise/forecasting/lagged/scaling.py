@@ -1,0 +1,67 @@
+"""Between a target's units and a model's. Everything is taken from the row itself, so nothing
+is fitted that could leak, and Darts only ever sees the target's own units."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from lagwise.core.arrays import Floats
+
+Curve = Callable[[Floats], Floats]
+_LARGEST_LOG = 60.0  # keeps a wild forecast finite
+
+# Each is mirrored below zero, so that a late negative value cannot break a fitted model.
+_CURVES: dict[str, tuple[Curve, Curve]] = {
+    "log1p": (
+        lambda y: np.sign(y) * np.log1p(np.abs(y)),
+        lambda z: np.sign(z) * np.expm1(np.minimum(np.abs(z), _LARGEST_LOG)),
+    ),
+    "sqrt": (lambda y: np.sign(y) * np.sqrt(np.abs(y)), lambda z: z * np.abs(z)),
+}
+
+
+def is_curved(transform: str) -> bool:
+    return transform in _CURVES
+
+
+def bend(transform: str, values: Floats) -> Floats:
+    return _CURVES[transform][0](values) if is_curved(transform) else values
+
+
+def unbend(transform: str, values: Floats) -> Floats:
+    return _CURVES[transform][1](values) if is_curved(transform) else values
+
+
+def bent_size(transform: str, size: Floats, around: Floats) -> Floats:
+    """What a change of `size` near `around` comes to after the transform."""
+    if not is_curved(transform):
+        return size
+    return bend(transform, np.abs(around) + size) - bend(transform, np.abs(around))
+
+
+def first_positive(*sizes: Floats) -> Floats:
+    """For each row, the first of `sizes` that can be divided by; 1 if none can."""
+    return np.select([size > 0 for size in sizes], sizes, 1.0)
+
+
+def first_finite(*levels: Floats) -> Floats:
+    return np.select([np.isfinite(level) for level in levels], levels, 0.0)
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Model units are `(bend(y) - level) / size`, with a level and a size for each row."""
+
+    transform: str
+    level: Floats
+    size: Floats
+
+    def __getitem__(self, rows: object) -> "Scaling":
+        return Scaling(self.transform, self.level[rows], self.size[rows])  # type: ignore[index]
+
+    def to_model(self, values: Floats) -> Floats:
+        return (bend(self.transform, values) - self.level) / self.size
+
+    def to_target(self, values: Floats) -> Floats:
+        return unbend(self.transform, self.level + self.size * values)

@@ -1,0 +1,57 @@
+"""How large a fit is: its rows, its counted work, and a smaller version of it for racing."""
+
+from lagwise.core.settings.model import Recipe
+from lagwise.forecasting.families import family
+from lagwise.forecasting.lagged.layout import Layout
+
+_STEPS_PER_ORIGIN = 8  # of a pooled model's rows: more origins are more varied, and cost more
+_CELLS_PER_ROW = 150  # bounds the lag matrix of a long window
+_FEWEST_ROWS = 1500
+
+
+def origin_budget(recipe: Recipe, layout: Layout) -> int:
+    if recipe.multi_models != "pooled":
+        return recipe.max_rows
+    targets = layout.of("target")
+    by_rows = recipe.max_rows / (len(targets) * min(layout.chunk, _STEPS_PER_ORIGIN))
+    by_cells = _CELLS_PER_ROW * recipe.max_rows / sum(len(channel.lags) for channel in targets)
+    fewest = recipe.max_rows / (len(targets) * layout.chunk)
+    return max(2, int(max(fewest, min(by_rows, by_cells))))
+
+
+def rows(recipe: Recipe, layout: Layout, positions: int) -> int:
+    """Rows of each fitted model, given the number of training positions over all series."""
+    pooled = recipe.multi_models == "pooled"
+    return min(
+        recipe.max_rows, positions * (layout.chunk * len(layout.of("target")) if pooled else 1)
+    )
+
+
+def reduced(recipe: Recipe, layout: Layout, positions: int, fidelity: float) -> Recipe:
+    """The recipe at `fidelity` of its work: fewer rows, and fewer trees that take longer strides."""
+    if fidelity >= 1:
+        return recipe
+    full, params = rows(recipe, layout, positions), dict(recipe.params)
+    kept = max(min(full, _FEWEST_ROWS), int(full * fidelity**0.6))
+    if "n_estimators" in params:
+        trees = max(min(params["n_estimators"], 20), round(params["n_estimators"] * fidelity**0.4))
+        if "learning_rate" in params:
+            faster = params["learning_rate"] * params["n_estimators"] / trees
+            params["learning_rate"] = max(params["learning_rate"], min(faster, 0.4))
+        params["n_estimators"] = trees
+    return recipe.model_copy(update={"max_rows": kept, "params": params})
+
+
+def work(recipe: Recipe, layout: Layout, positions: int, levels: int) -> float:
+    """Roughly the seconds that one fit takes on one core. Counted, never timed."""
+    if recipe.multi_models == "pooled":
+        models = 1
+        features = 50 + 16 * len(layout.of("future")) + 6 * len(layout.of("past"))
+    else:
+        models = len(layout.steps) * len(layout.of("target"))
+        features = sum(len(c.lags) for c in layout.of("target", "past", "future")) + 5
+    models *= levels if recipe.likelihood == "quantile" else 1
+    # Each tree costs something however few rows it has.
+    cells = (rows(recipe, layout, positions) + 3000) * features / 1e6
+    fitting = family(recipe.family).work * recipe.params.get("n_estimators", 1)
+    return float(models * cells * (fitting + 0.15))

@@ -1,0 +1,82 @@
+"""SHAP values in model units, turned into named terms in the target's units."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from lagwise.core.arrays import Floats, Ints
+from lagwise.core.outcome import BASE
+from lagwise.forecasting.lagged.features import Design, Feature
+from lagwise.forecasting.lagged.regressor import Regressor
+from lagwise.forecasting.lagged.scaling import is_curved, unbend
+
+_OUR_SOURCES = ("calendar", "step", "series")
+
+
+def is_rescaled(regressor: Regressor, transform: str) -> bool:
+    return regressor.learner.has_log_link or is_curved(transform)
+
+
+def terms(
+    regressor: Regressor, design: Design, picks: Ints, targets: Sequence[str], steps: Ints
+) -> pd.DataFrame:
+    """One row for each pick and term. `targets` and `steps` (from the row's origin) are by pick."""
+    scaling = design.scaling
+    shares = regressor.contributions(design.features)
+    shares, base = shares[:, :-1], shares[:, -1]
+    moved = shares.sum(axis=1)
+
+    def value(raw: Floats) -> Floats:
+        return scaling.to_target(regressor.link(raw))
+
+    # Along a curve, the shares keep their proportions and stretch to the whole move.
+    reach = np.where(np.abs(moved) > 1e-6, moved, 1e-6)
+    slope = (value(base + reach) - value(base)) / reach
+    start = unbend(scaling.transform, scaling.level)
+    features = [Feature(BASE, ""), *design.table.features]
+    values = [np.full(len(picks), np.nan), *_shown(design)]
+    columns = [value(base) - start, *(shares * slope[:, None]).T]
+    if design.level:
+        features.append(Feature(None, f"starting level ({design.level})"))
+        values, columns = [*values, start], [*columns, start]
+    named = [_named(f, v, targets, steps) for f, v in zip(features, values, strict=True)]
+    table = {name: np.concatenate([one[name] for one in named]) for name in named[0]}
+    every = {"pick": np.tile(picks, len(features)), "contribution": np.concatenate(columns)}
+    return pd.DataFrame(table | every)
+
+
+def _shown(design: Design) -> list[Floats]:
+    """Each feature's values, in the target's units where they have those."""
+    scaling, shown = design.scaling, []
+    for feature, column in zip(design.table.features, design.features.T, strict=True):
+        values = column.astype(float)
+        if feature.unit != "plain":
+            values = scaling.to_target(values)
+        if feature.unit == "change":
+            values = values - unbend(scaling.transform, scaling.level)
+        shown.append(values)
+    return shown
+
+
+def _named(
+    feature: Feature, values: Floats, targets: Sequence[str], steps: Ints
+) -> dict[str, np.ndarray]:
+    sources = [feature.source] * len(values) if feature.source else targets
+    names = {
+        source: feature.detail
+        if feature.source in _OUR_SOURCES and feature.detail and not feature.lag
+        else ", ".join(filter(None, (source, feature.detail)))
+        for source in set(sources)
+    }
+    lags = np.full(len(values), np.nan if feature.lag is None else feature.lag, dtype=float)
+    known = feature.labels or ()
+    return {
+        "feature": np.array([names[source] for source in sources], dtype=object),
+        "source": np.array(sources, dtype=object),
+        "value": values,
+        "label": np.array(
+            [known[int(v)] if v < len(known) and known else None for v in values], dtype=object
+        ),
+        "lag": lags if feature.before_origin is None else steps + float(feature.before_origin),
+    }

@@ -1,0 +1,119 @@
+"""Any estimator with scikit-learn's `fit`, `predict` and `get_params`."""
+
+import inspect
+from pkgutil import resolve_name
+from typing import Any, Self
+
+import numpy as np
+
+from lagwise.core.arrays import Floats
+from lagwise.core.errors import LagwiseError
+from lagwise.forecasting.forecaster import Native, State, Trusted
+from lagwise.forecasting.learners.base import Learner, Rows
+from lagwise.forecasting.trust import require_trust
+
+_BACKGROUND = 16  # training rows that the model-agnostic explainer compares with
+
+
+def estimator_class(path: str | None) -> type:
+    """The class at a dotted path. Anything but an estimator is refused before it is called."""
+    try:
+        found = resolve_name(path or "")
+    except (ImportError, AttributeError, ValueError) as error:
+        raise LagwiseError(
+            f"model.estimator={path} cannot be imported ({error}). "
+            "Give a class's full name, such as sklearn.svm.SVR."
+        ) from None
+    methods = ("fit", "predict", "get_params")
+    if not (inspect.isclass(found) and all(callable(getattr(found, m, None)) for m in methods)):
+        raise LagwiseError(f"model.estimator={path} is not a class with {', '.join(methods)}.")
+    return found
+
+
+class Scikit(Learner):
+    """Missing features are filled with their training means."""
+
+    method = "sampled, model-agnostic SHAP"
+    has_log_link = False
+
+    def check(self) -> None:
+        accepted = inspect.signature(estimator_class(self.spec.estimator)).parameters
+        if not any(p.kind is p.VAR_KEYWORD for p in accepted.values()):
+            self._refuse_unknown(accepted, str(self.spec.estimator))
+
+    def fit(self, rows: Rows) -> Self:
+        seen = np.isfinite(rows.features)
+        totals = np.where(seen, rows.features, 0).sum(axis=0, dtype=float)
+        self._means = totals / np.maximum(seen.sum(axis=0), 1)
+        features = self._prepare(rows.features, fitting=True)
+        self._background = features[np.linspace(0, len(features) - 1, _BACKGROUND).astype(int)]
+        self._model = self._train(Rows(features, rows.labels, rows.weights))
+        return self
+
+    def predict(self, features: Floats) -> Floats:
+        return self._predict(self._prepare(features))
+
+    def contributions(self, features: Floats) -> Floats:
+        """Walk from each background row to the given one, a feature at a time in a seeded order."""
+        features, rng = self._prepare(features), np.random.default_rng(self.spec.seed)
+        width = features.shape[1]
+        shares = np.zeros((len(features), width + 1))
+        for start in self._background:
+            walk = np.tile(start, (len(features), 1))
+            before = self._predict(walk)
+            shares[:, -1] += before
+            for column in rng.permutation(width):
+                walk[:, column] = features[:, column]
+                after = self._predict(walk)
+                shares[:, column] += after - before
+                before = after
+        return shares / len(self._background)
+
+    def state(self) -> State:
+        import skops.io
+
+        return {
+            "estimator": Native("skops", skops.io.dumps(self._model)),
+            "means": self._means.tolist(),
+            "background": self._background.tolist(),
+        }
+
+    def restore(self, state: State, trusted: Trusted) -> Self:
+        import skops.io
+
+        saved = state["estimator"].content
+        types = skops.io.get_untrusted_types(data=saved)
+        require_trust(types, trusted)
+        self._model = skops.io.loads(saved, trusted=types)
+        self._means, self._background = np.array(state["means"]), np.array(state["background"])
+        return self
+
+    def _prepare(self, features: Floats, fitting: bool = False) -> Floats:
+        return np.where(np.isfinite(features), features, self._means)
+
+    def _predict(self, features: Floats) -> Floats:
+        return np.asarray(self._model.predict(features), dtype=float).ravel()
+
+    def _train(self, rows: Rows, **ours: Any) -> Any:
+        kind = estimator_class(self.spec.estimator)
+        accepted = inspect.signature(kind).parameters
+        ours |= {"random_state": self.spec.seed, "n_jobs": 1}
+        model = kind(**{k: v for k, v in ours.items() if k in accepted} | self.spec.params)
+        weighs = "sample_weight" in inspect.signature(model.fit).parameters
+        model.fit(rows.features, rows.labels, **{"sample_weight": rows.weights} if weighs else {})
+        return model
+
+
+class Trees(Scikit):
+    method = Learner.method
+
+    def _train(self, rows: Rows, **ours: Any) -> Any:
+        criterion = "poisson" if self.spec.loss == "poisson" else "squared_error"
+        return super()._train(rows, criterion=criterion)
+
+    def contributions(self, features: Floats) -> Floats:
+        import shap
+
+        explainer = shap.TreeExplainer(self._model)
+        shares = explainer.shap_values(self._prepare(features), check_additivity=False)
+        return np.column_stack([shares, np.resize(explainer.expected_value, len(features))])

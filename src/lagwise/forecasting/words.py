@@ -1,0 +1,55 @@
+"""Numbers of steps, in the units that a reader thinks in."""
+
+from dataclasses import dataclass
+
+_DAY = 86_400
+_UNITS = (
+    ("year", 365.25 * _DAY),
+    ("quarter", 91.31 * _DAY),
+    ("month", 30.44 * _DAY),
+    ("week", 7 * _DAY),
+    ("day", _DAY),
+    ("hour", 3600),
+    ("minute", 60),
+    ("second", 1),
+)
+
+
+@dataclass(frozen=True)
+class Words:
+    step_seconds: float | None
+
+    @property
+    def unit(self) -> str:
+        """What one step is called: "hour", or "step" where it has no name."""
+        seconds = self.step_seconds or 0
+        return next((name for name, size in _UNITS if abs(seconds / size - 1) < 0.02), "step")
+
+    def span(self, steps: int) -> str:
+        """Such as "7 days" for 168 hourly steps."""
+        unit, count = self.unit, steps
+        if self.step_seconds and self.step_seconds < _DAY:
+            seconds = steps * self.step_seconds
+            whole = (
+                (name, int(seconds // size)) for name, size in _UNITS[4:] if not seconds % size
+            )
+            unit, count = next(whole, (unit, count))
+        return f"{count} {unit}{'' if count == 1 else 's'}"
+
+    def offset(self, steps_back: int) -> str:
+        """A time relative to the predicted one."""
+        if steps_back == 0:
+            return "at that time"
+        return f"{self.span(abs(steps_back))} {'earlier' if steps_back > 0 else 'later'}"
+
+    def same_point(self, season: int) -> str:
+        """What values one season apart have in common, such as "same hour"."""
+        days = season * (self.step_seconds or 0) / _DAY
+        point = "hour" if self.unit == "hour" else "time"
+        if abs(days - 1) < 0.01:
+            return f"same {point}"
+        if abs(days - 7) < 0.1:
+            return "same weekday" if season <= 7 else f"same {point} and weekday"
+        if abs(days - 365) < 5 and self.unit != "step":
+            return f"same {self.unit} of the year"
+        return f"same point of the {season}-step cycle"
