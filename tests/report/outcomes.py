@@ -225,3 +225,29 @@ def _summary(holdout, trials, levels, blend):
         versions={"lagwise": "0.1.0", "darts": "0.48.1"},
         fingerprint="9f2c41d07be35a68",
     )
+
+
+def sweep_table():
+    """Two groups of jobs, one tie, one job with no scores, and one failure."""
+    names = ["job", "group", "rank", "tied", "score", "std", "holdout", "beats_baseline"]
+    day, week = "demand: horizon 24, MASE on 3 folds", "demand: horizon 168, MASE on 3 folds"
+    jobs = pd.DataFrame(
+        [
+            ("xgboost #2", day, 2, True, 0.72, 0.05, 0.66, True),
+            ("lgbm", day, 1, False, 0.71, 0.06, 0.68, True),
+            ("<b>linear</b>", day, 3, False, 0.95, 0.08, 1.05, False),
+            ("ridge", week, 1, False, None, None, None, False),
+        ],
+        columns=names,
+    )
+    jobs = jobs.assign(
+        link=jobs["job"] + "/report.html",
+        model="A model pooled over all steps",
+        overrides="model=" + jobs["job"],
+        metric="mase",
+        baseline=1.1,
+        seconds=31.0,
+        status="finished",
+    )
+    failed = {"job": "catboost", "tied": False, "status": "failed", "error": "No column <y>."}
+    return pd.concat([jobs, pd.DataFrame([failed])], ignore_index=True).astype({"rank": "Int64"})

@@ -4,6 +4,8 @@ Users' text goes only into a chart's rows and titles. Field names and expression
 because Vega-Lite reads dots, brackets and quotes in those as syntax.
 """
 
+import json
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +14,10 @@ import pandas as pd
 
 Spec = dict[str, Any]
 ALL = -1  # the option that stands for every series or step
+# Vega keys plain objects by label, and fails on the names that every JavaScript object has.
+_RESERVED = re.compile(
+    r"constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to(Locale)?String|valueOf|__\w+__"
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,11 @@ class Chart:
                 rows = rows[rows[control.name] == chosen]
         return rows
 
+    def first_records(self, controls: list[Control]) -> list[dict[str, Any]]:
+        """`first_rows` as Vega-Lite's inline data."""
+        rows = self.first_rows(controls).map(lambda v: _label(v) if isinstance(v, str) else v)
+        return list(json.loads(rows.to_json(orient="records", double_precision=15)))
+
 
 @dataclass(frozen=True, eq=False)
 class Pane:
@@ -62,4 +73,8 @@ def _encode(values: pd.Series) -> dict[str, list[Any]]:
     if pd.api.types.is_numeric_dtype(values):
         return {"values": values.tolist()}
     codes, labels = pd.factorize(values)
-    return {"values": codes.tolist(), "labels": [str(label) for label in labels]}
+    return {"values": codes.tolist(), "labels": [_label(str(label)) for label in labels]}
+
+
+def _label(text: str) -> str:
+    return text + "\N{ZERO WIDTH SPACE}" if _RESERVED.fullmatch(text) else text

@@ -41,7 +41,7 @@ def _group(name: str, jobs: pd.DataFrame) -> dict[str, Any]:
         "metric": metric,
         "jobs": rows,
         "ties": [row["job"] for row in rows[1:] if row["tied"]],
-        "chart": _chart(jobs, metric),
+        "chart": _chart(jobs, metric) if jobs["score"].count() > 1 else None,
     }
 
 
@@ -60,4 +60,9 @@ def _chart(jobs: pd.DataFrame, metric: str) -> Chart:
         marks.symbols(place | {"tooltip": tooltip}, "kind", palette),
         height={"step": 46},
     )
-    return Chart("Scores", "The line spans one standard deviation over the folds.", spec, rows)
+    return Chart(
+        "Scores",
+        "The line spans one standard deviation of the fold scores, either way.",
+        spec,
+        rows,
+    )

@@ -11,21 +11,43 @@ from lagwise.report.waterfall import is_start
 
 FORECAST = ["series", "origin", "step"]  # what tells explained forecasts apart
 MAX_STEP_GROUPS = 24
+PRIOR_FORECASTS = 5
 
 
-def effects(table: pd.DataFrame, relative: bool) -> pd.DataFrame:
+def effects(table: pd.DataFrame, scales: pd.Series | None) -> pd.DataFrame:
     """The rows that move a forecast, with `forecast` (a number) and `effect`.
 
-    If `relative`, an effect is a percentage of its series' usual total of absolute contributions,
-    so that large series do not drown out small ones. Otherwise it is the contribution.
+    Given each series' MASE scale, an effect is a percentage of its series' usual total of absolute
+    contributions, so that large series do not drown out small ones. Otherwise it is unchanged.
     """
     rows = table[~is_start(table)]
     rows = rows.assign(forecast=rows.groupby(FORECAST).ngroup(), effect=rows["contribution"])
-    if not relative:
+    if scales is None:
         return rows
-    by_series = rows.assign(size=rows["effect"].abs()).groupby("series")
-    usual = by_series["size"].transform("sum") / by_series["forecast"].transform("nunique")
+    usual = rows["series"].map(_usual_totals(rows, scales))
     return rows.assign(effect=100 * rows["effect"] / usual.where(usual > 0, 1))
+
+
+def _usual_totals(rows: pd.DataFrame, scales: pd.Series) -> pd.Series:
+    """A series' own mean total, drawn towards what its scale suggests while it has few forecasts.
+
+    Its own mean alone would make every lone forecast add up to 100%. Its scale alone would let tiny
+    series swamp the rest, in a model whose base value is the mean of all series.
+    """
+    counts = rows.groupby("series")["forecast"].nunique()
+    own = rows["effect"].abs().groupby(rows["series"]).sum() / counts
+    scales = scales.where(scales > 0).reindex(own.index)
+    suggested = (scales * (own / scales).dropna().quantile(0.5)).fillna(own)
+    return (counts * own + PRIOR_FORECASTS * suggested) / (counts + PRIOR_FORECASTS)
+
+
+def comparable_values(values: pd.Series, sizes: Floats) -> tuple[pd.Series, str]:
+    """A feature's values and their title; if they grow with the series, relative to its size."""
+    own, size = values.abs(), pd.Series(sizes, values.index).where(values.notna())
+    varied = own.nunique() > 2 and size.max() > 3 * size.min()
+    if varied and own.rank().corr(size.rank()) > 0.6:
+        return 100 * values / size.where(size > 0), "Value (% of the series' mean size)"
+    return values, "The feature's value"
 
 
 def step_groups(steps: Ints) -> tuple[Ints, dict[int, str]]:
@@ -62,6 +84,8 @@ def importance(rows: pd.DataFrame, by: str, series: list[int], top: int) -> pd.D
 def swarm(effect: Floats, width: float) -> Floats:
     """Offsets from -1 to 1 that pile up the points which fall in the same bin of `width`."""
     bins = pd.Series(np.round(effect / width))
-    turn = bins.groupby(bins).cumcount().to_numpy()
+    piles = bins.groupby(bins)
+    turn = piles.cumcount().to_numpy()
     offset = (turn + 1) // 2 * np.where(turn % 2, 1, -1)
-    return np.asarray(offset / max(np.abs(offset).max(), 6))
+    # A pile too tall for its row is squeezed on its own, so that it does not flatten the others.
+    return np.asarray(offset / np.maximum(piles.transform("size").to_numpy() / 2, 8))

@@ -1,5 +1,6 @@
 """The verdict: what a careful reader should conclude from a run, in plain sentences."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -51,14 +52,14 @@ def _headline(summary: Summary) -> tuple[str, Literal["good", "unsure", "bad"]]:
 
 def _winner(outcome: Outcome) -> str:
     winner = outcome.summary.winner
-    tried = int(outcome.trials["status"].isin(["finished", "eliminated"]).sum())
-    name = winner.description.rstrip(".")
+    tried = int(outcome.trials["score"].count())
+    name = re.sub(r"^An? ", lambda article: article[0].lower(), winner.description.rstrip("."))
     if winner.score is None:
-        return f"No candidate was scored on the backtest, so the model is untuned: {name}."
+        return f"The model is {name}; it is untuned, as no candidate was scored on the backtest."
     folds = words.count(len(outcome.plan.folds), "backtest fold")
     if tried <= 1:
-        return f"The model, the only candidate scored on {folds}: {name}."
-    return f"The winner among {tried:,} candidates, chosen on {folds}: {name}."
+        return f"The model is {name}, the only candidate that was scored."
+    return f"The search compared {tried:,} candidates on {folds} and chose {name}."
 
 
 def _error(outcome: Outcome) -> str:

@@ -23,8 +23,6 @@ def _environment() -> jinja2.Environment:
         loader=jinja2.PackageLoader("lagwise.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.globals.update(words=words, theme=marks.THEME, asset=_asset, vega=_vega)

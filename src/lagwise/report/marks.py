@@ -28,7 +28,7 @@ THEME: Spec = {
         "labelColor": MUTED,
         "labelFontSize": 12,
         "labelOverlap": "greedy",
-        "labelSeparation": 8,
+        "labelSeparation": 10,
         "titleColor": MUTED,
         "titleFontSize": 12,
         "titleFontWeight": "normal",
@@ -124,7 +124,7 @@ def time_axis(clock: Clock, field: str = "time") -> Spec:
     """For values from `ticks`."""
     if not clock.has_dates:
         return whole(field, "Time")
-    axis = {"labelExpr": _TIME_LABEL, "tickCount": {"expr": "max(3, width / 110)"}}
+    axis = {"labelExpr": _TIME_LABEL, "tickCount": {"expr": "max(4, width / 90)"}}
     title = f"Time ({clock.timezone})" if clock.timezone else None
     return {
         "field": field,
@@ -168,11 +168,11 @@ def dotted_line(encoding: Spec, points: int, *behind: Spec) -> Spec:
     return plot(*behind, layer("line", encoding), dots)
 
 
-def diagonal(encoding: Spec, top: float) -> Spec:
+def diagonal(encoding: Spec, ends: list[float]) -> Spec:
     """The dashed line on which x equals y."""
     line = layer("line", encoding, color=MUTED, strokeDash=[4, 4], strokeWidth=1)
-    ends = [{encoding[axis]["field"]: end for axis in "xy"} for end in (0, top)]
-    return line | {"data": {"values": ends}}
+    points = [{encoding[axis]["field"]: end for axis in "xy"} for end in ends]
+    return line | {"data": {"values": points}}
 
 
 def symbols(encoding: Spec, field: str, palette: dict[str, str], legend: bool = True) -> Spec:

@@ -1,6 +1,5 @@
 """The report of one run, as a page or as image files."""
 
-import json
 from pathlib import Path
 from typing import Literal
 
@@ -50,14 +49,13 @@ def _sections(outcome: Outcome) -> list[tuple[Section, list[Pane]]]:
 
 
 def _standalone(chart: Chart, pane: Pane) -> Spec:
-    rows = chart.first_rows(pane.controls).to_json(orient="records", double_precision=15)
     chosen = [
         next(iter(control.options.values()))
         for control in pane.controls
         if control.name in chart.rows and len(control.options) > 1
     ]
     return chart.spec | {
-        "data": {"values": json.loads(rows)},
+        "data": {"values": chart.first_records(pane.controls)},
         "title": {"text": chart.title, "subtitle": " · ".join(chosen), "limit": FIGURE_WIDTH},
         "width": FIGURE_WIDTH,
         "config": marks.THEME | {"padding": 16},

@@ -77,7 +77,9 @@ def spec(target: str) -> Spec:
     return marks.plot(
         marks.layer("bar", bar | tooltip, height=10),
         marks.layer("tick", end, color=marks.INK, size=14, thickness=1.5, opacity=1),
-        marks.layer("circle", end | tooltip, "datum.kind == 'Total'", color=marks.INK, size=110),
+        marks.layer(
+            "circle", end | tooltip, "datum.kind == 'Total'", color=marks.INK, size=110, opacity=1
+        ),
         marks.layer("text", figure, align="right", dy=-14, fontWeight=600),
         height={"step": 34},
     )

@@ -44,7 +44,9 @@ def percent(share: float | None) -> str:
 
 
 def score(value: float | None, metric: str) -> str:
-    return percent(value) if metric == "coverage" else number(value, 4)
+    return (
+        percent(value) if metric == "coverage" else number(value, 4 if abs(value or 0) >= 1 else 3)
+    )
 
 
 def metric_title(metric: str) -> str:
@@ -87,6 +89,8 @@ def step_unit(clock: Clock) -> str:
     seconds = clock.step_seconds
     if seconds is None:
         return "step"
+    if clock.freq == "B":
+        return "business day"
     for days, name in _UNEVEN_UNITS.items():
         if abs(seconds / DAY / days - 1) < 0.01:
             return name

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from lagwise.report import marks, waterfall, words
+from lagwise.report import cases, marks, waterfall
 from lagwise.report.chart import ALL, Chart, Control, Pane
-from lagwise.report.effects import FORECAST, effects, importance, step_groups, swarm
+from lagwise.report.effects import comparable_values, effects, importance, step_groups, swarm
 from lagwise.report.view import View
 
 TOP = 10  # features in a ranking
@@ -13,15 +13,13 @@ DEPENDENCE_PLOTS = 4
 MAX_SERIES = 12
 MAX_LAGS = 40
 MAX_CATEGORIES = 12
-WORST_MISSES = 8
-NEXT_FORECASTS = 120
 _FILTERS = ["series", "steps"]
 
 
 def build(view: View) -> Pane:
     holdout, future = view.own_rows(view.outcome.shap), view.own_rows(view.outcome.forecast_shap)
-    parts = [_overall(view, holdout), _misses(view, holdout)] if len(holdout) else []
-    parts += [_next(view, future)] if len(future) else []
+    parts = [_overall(view, holdout), cases.worst_misses(view, holdout)] if len(holdout) else []
+    parts += [cases.next_forecasts(view, future)] if len(future) else []
     return Pane(
         {name: chart for part in parts for name, chart in part.charts.items()},
         [control for part in parts for control in part.controls],
@@ -31,12 +29,13 @@ def build(view: View) -> Pane:
 
 
 def _overall(view: View, table: pd.DataFrame) -> Pane:
-    rows = effects(table, relative=view.is_panel)
+    scales = view.holdout.groupby("series")["scale"].mean() if view.is_panel else None
+    rows = effects(table, scales)
     if rows.empty:
         return Pane({})
     rows["steps"], steps = step_groups(rows["step"].to_numpy())
     series = _offered_series(view, rows)
-    unit = "% of the series' total" if view.is_panel else view.target
+    unit = "% of the usual total" if view.is_panel else view.target
     columns = importance(rows, "source", list(series), TOP)
     features = importance(rows, "feature", list(series), TOP)
     top = _unfiltered(features)["name"].tolist()
@@ -44,16 +43,16 @@ def _overall(view: View, table: pd.DataFrame) -> Pane:
     charts = {
         "columns": _ranking("By column", "All of a column's features, added up.", columns, unit),
         "features": _ranking("By feature", "How far each input moves a forecast.", features, unit),
-        "beeswarm": _beeswarm(leading, top, unit),
+        "beeswarm": _beeswarm(view, leading, top, unit),
     }
     if len(steps) > 1:
-        charts["steps"] = _by_step(view, leading, top, list(series), unit)
+        charts["by_step"] = _by_step(view, leading, top, list(series), unit)
     if rows["lag"].notna().any():
         charts["lags"] = _by_lag(view, rows, list(series), unit)
     for rank, name in enumerate(top[:DEPENDENCE_PLOTS], start=1):
         own = leading[leading["feature"] == name]
         if own["value"].notna().any():
-            charts[f"dependence{rank}"] = _dependence(own, name, unit)
+            charts[f"dependence{rank}"] = _dependence(view, own, name, unit)
     controls = [
         Control("series", "Series", {ALL: "All series", **series}),
         Control("steps", "Step", {ALL: "All steps", **(steps if len(steps) > 1 else {})}),
@@ -96,30 +95,31 @@ def _is_categorical(rows: pd.DataFrame) -> bool:
     return bool((rows["label"].fillna("") != "").any())
 
 
-def _beeswarm(leading: pd.DataFrame, top: list[str], unit: str) -> Chart:
+def _beeswarm(view: View, leading: pd.DataFrame, top: list[str], unit: str) -> Chart:
     width = float(np.ptp(leading["effect"])) / 90 or 1.0
     parts = []
     for name in top:
         own = leading[leading["feature"] == name]
-        high = np.nan if _is_categorical(own) else own["value"].rank(pct=True).round(2)
+        values, _ = comparable_values(own["value"], view.sizes[own["series"]])
+        high = -1.0 if _is_categorical(own) else values.rank(pct=True).round(2).fillna(-1)
         offset = swarm(own["effect"].to_numpy(), width).round(2)
         parts.append(own[[*_FILTERS, "feature", "effect"]].assign(high=high, offset=offset))
     legend = {"labelExpr": "datum.value ? 'High' : 'Low'", "values": [0, 1], "offset": 14}
     ramp = [marks.BLUE, "#c9c3c0", marks.ORANGE]
     place = {
-        "x": marks.amount("effect", f"Effect on the forecast ({unit})"),
+        "x": marks.amount("effect", f"Effect on the forecast ({unit})", nice=False, padding=6),
         "y": marks.named_rows("feature", lift=20),
         "yOffset": marks.amount("offset", None, domain=[-2, 2]),
     }
     colour = marks.amount("high", "The feature's value", domain=[0, 1], range=ramp)
     colour["scale"]["interpolate"] = "rgb"
+    colour["condition"] = {"test": "datum.high < 0", "value": marks.MUTED}
     spec = marks.plot(
-        marks.layer("circle", place, "!isValid(datum.high)", color=marks.MUTED, size=14),
-        marks.layer("circle", place | {"color": colour | {"legend": legend}}, size=14),
         marks.zero_line("x"),
+        marks.layer("circle", place | {"color": colour | {"legend": legend}}, size=14),
         height=44 * len(top),
     )
-    caption = "One dot for each explained forecast. Categories and missing values are dark grey."
+    caption = "A dot for each forecast. Dark grey is a category or a missing value."
     return Chart("Which way each feature pushes", caption, spec, pd.concat(parts))
 
 
@@ -153,9 +153,10 @@ def _by_lag(view: View, table: pd.DataFrame, series: list[int], unit: str) -> Ch
     return Chart("By lag", caption, marks.stems(encoding), rows)
 
 
-def _dependence(own: pd.DataFrame, name: str, unit: str) -> Chart:
-    rows = own[[*_FILTERS, "value", "effect"]].assign(shown=_shown_values(own))
-    x, caption = marks.amount("value", "The feature's value", zero=False, padding=8), ""
+def _dependence(view: View, own: pd.DataFrame, name: str, unit: str) -> Chart:
+    values, title = comparable_values(own["value"], view.sizes[own["series"]])
+    rows = own[[*_FILTERS, "effect"]].assign(value=values, shown=_shown_values(own))
+    x, caption = marks.amount("value", title, zero=False, nice=False, padding=8), ""
     if _is_categorical(own):
         common = rows["shown"].value_counts().index
         rows = rows[rows["shown"].isin(common[:MAX_CATEGORIES])].sort_values("value")
@@ -164,56 +165,8 @@ def _dependence(own: pd.DataFrame, name: str, unit: str) -> Chart:
             caption = f"The {MAX_CATEGORIES} most common categories."
     encoding = {
         "x": x,
-        "y": marks.amount("effect", f"Effect ({unit})"),
+        "y": marks.amount("effect", f"Effect ({unit})", padding=6),
         "tooltip": marks.tips(shown="Value") + marks.number_tips(effect="Effect"),
     }
     dots = marks.layer("circle", encoding, size=22, opacity=0.5)
     return Chart(name, caption, marks.plot(marks.zero_line("y"), dots, height=200), rows)
-
-
-def _next(view: View, table: pd.DataFrame) -> Pane:
-    forecasts = table.drop_duplicates(FORECAST)
-    forecasts = forecasts.assign(size=-view.sizes[forecasts["series"]]).sort_values(
-        ["size", "step"]
-    )
-    # Where there are too many, every series keeps its first steps.
-    each = max(1, NEXT_FORECASTS // forecasts["series"].nunique())
-    chosen = forecasts.groupby("series").head(each).head(NEXT_FORECASTS)
-    names = [_describe(view, row) for row in chosen.to_dict("records")]
-    caption = "From the starting point, each feature moves the forecast up or down."
-    return _waterfall(view, table, chosen, names, ("next", "The next forecast", caption))
-
-
-def _misses(view: View, table: pd.DataFrame) -> Pane:
-    explained = table.drop_duplicates(FORECAST)[FORECAST]
-    rows = view.scored[view.scored["series"].isin(explained["series"])].merge(explained)
-    if rows.empty:
-        return Pane({})
-    scale = rows["scale"].where(rows["scale"] > 0) if view.error_metric == "mase" else 1
-    rows = rows.assign(miss=(rows["point"] - rows["actual"]).abs() / scale)
-    chosen = rows.sort_values("miss", ascending=False, kind="stable").head(WORST_MISSES)
-    names = [
-        f"{_describe(view, row)} · actual {words.number(row['actual'], 4)}"
-        for row in chosen.to_dict("records")
-    ]
-    caption = "Why the model said what it did, where it was furthest from the actual value."
-    return _waterfall(view, table, chosen, names, ("miss", "The worst misses", caption))
-
-
-def _describe(view: View, row: dict) -> str:
-    when = f"{words.moment(row['timestamp'], view.clock)} (t+{row['step']})"
-    return f"{row['id']} · {when}" if view.is_panel else when
-
-
-def _waterfall(
-    view: View,
-    table: pd.DataFrame,
-    chosen: pd.DataFrame,
-    names: list[str],
-    texts: tuple[str, str, str],
-) -> Pane:
-    key, title, caption = texts
-    numbered = chosen[FORECAST].assign(**{key: np.arange(len(chosen))})
-    rows = waterfall.walks(table.merge(numbered), key, limit=TOP - 2)
-    chart = Chart(title, caption, waterfall.spec(view.target), rows)
-    return Pane({key: chart}, [Control(key, "Forecast", dict(enumerate(names)))])

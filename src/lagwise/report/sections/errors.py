@@ -142,7 +142,7 @@ def _calibration(view: View) -> Chart:
     }
     tooltip = marks.number_tips(level="Quantile", below="Share at or below")
     spec = marks.dotted_line(
-        encoding | {"tooltip": tooltip}, len(rows), marks.diagonal(encoding, 1)
+        encoding | {"tooltip": tooltip}, len(rows), marks.diagonal(encoding, [0, 1])
     )
     return Chart("Calibration", "Honest quantiles lie on the dashed line.", spec, rows)
 
@@ -177,8 +177,9 @@ def _notable(view: View, table: pd.DataFrame) -> pd.DataFrame:
 
 def _by_series(view: View, table: pd.DataFrame) -> Chart:
     rows = table.iloc[:: -(-len(table) // SCATTER_SERIES)][["id", "model", "baseline"]]
-    top = float(rows[["model", "baseline"]].max().max()) or 1.0
-    scale = {"type": "sqrt", "domain": [0, 1.05 * top], "nice": False}
+    both = rows[["model", "baseline"]].to_numpy()
+    ends = [0.9 * float(np.nanmin(both)), 1.1 * float(np.nanmax(both)) or 1.0]
+    scale = {"type": "sqrt", "domain": ends, "nice": False}
     baseline = words.baseline_title(_baseline(view))
     encoding = {
         "x": marks.amount("baseline", f"{_error_title(view)} of {baseline}", **scale),
@@ -190,4 +191,4 @@ def _by_series(view: View, table: pd.DataFrame) -> Chart:
     caption = "Below the dashed line, the winner is better."
     if len(rows) < len(table):
         caption += f" {len(rows):,} of {len(table):,} series, taken evenly from worst to best."
-    return Chart("By series", caption, marks.plot(marks.diagonal(encoding, top), dots), rows)
+    return Chart("By series", caption, marks.plot(marks.diagonal(encoding, ends), dots), rows)

@@ -94,12 +94,12 @@ def _spec(view: View, rows: pd.DataFrame) -> Spec:
     sparse = rows.groupby("series").size().max() <= 60
     short = view.outcome.plan.horizon <= FEW_STEPS
     name = f"{words.percent(band(view.outcome.settings.quantiles))} band"
-    palette = {"Actual": marks.INK, "Forecast": marks.BLUE, name: "#b5d6ea"}
+    palette = {"Actual": marks.INK, "Forecast": "#1a8fdd", name: "#b5d6ea"}
+    scale = {"domain": list(palette), "range": list(palette.values())}
 
     def drawn(field: str, key: str) -> Spec:
         y = marks.amount(field, view.target, zero=False)
-        colour = {"datum": key, **marks.colours("", palette)}
-        del colour["field"]
+        colour = {"datum": key, "scale": scale, "legend": {"title": None}}
         return {"x": x, "y": y, "color": colour}
 
     by_run = {"detail": {"field": "run"}}

@@ -1,16 +1,17 @@
 """What it takes to get the same run again."""
 
+import json
 import re
 import shlex
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 from lagwise.core.settings import Settings
+from lagwise.core.settings.model import AUTO
 from lagwise.report.chart import Pane
 from lagwise.report.view import View
 
 # These say where and how fast a run happens, not what it computes.
-_INCIDENTAL = {"command", "run_dir", "out", "workers", "memory_gb", "refit", "cluster", "explain"}
+_INCIDENTAL = {"command", "run_dir", "out", "workers", "memory_gb", "cluster", "tracking"}
 
 
 def build(view: View) -> Pane:
@@ -20,34 +21,19 @@ def build(view: View) -> Pane:
 
 
 def command(settings: Settings) -> list[str]:
-    """The arguments of a command line that repeats the run."""
+    """The words of a command line that repeats the run."""
     values = settings.model_dump(mode="json", exclude_defaults=True, exclude=_INCIDENTAL)
-    model = values.pop("model")
-    chosen = [f"model={model.pop('family')}"]
-    if sampler := values.get("search", {}).pop("sampler", None):
-        chosen.append(f"search={sampler}")
-    # `++` sets a key whether or not the family's config has it.
-    pinned = [f"++{override}" for override in _overrides(model, "model.")]
-    return ["lagwise", *chosen, *_overrides(values, ""), *pinned]
-
-
-def _overrides(values: Mapping[str, Any], prefix: str) -> Iterator[str]:
-    for name, value in values.items():
-        if isinstance(value, Mapping) and not {"low", "choices"} & set(value):
-            yield from _overrides(value, f"{prefix}{name}.")
-        elif value != "auto" or not prefix.startswith("model."):
-            yield f"{prefix}{name}={_literal(value)}"
+    model = {name: value for name, value in values.pop("model").items() if value != AUTO}
+    pairs = {"model": model.pop("family")}
+    for name, value in (values | {"model": model}).items():
+        is_group = isinstance(value, dict)
+        pairs |= {f"{name}.{key}": v for key, v in value.items()} if is_group else {name: value}
+    return ["lagwise", *(f"{key}={_literal(value)}" for key, value in pairs.items())]
 
 
 def _literal(value: Any) -> str:
-    """A value in Hydra's override grammar."""
-    if isinstance(value, Mapping):
-        return "{" + ",".join(f"{name}:{_literal(item)}" for name, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_literal, value)) + "]"
-    if not isinstance(value, str):
-        return "null" if value is None else str(value).lower()
-    reserved = value.lower() in ("true", "false", "null", "inf", "nan")
-    if re.fullmatch(r"[A-Za-z/][\w./-]*", value, flags=re.ASCII) and not reserved:
-        return value
-    return '"' + re.sub(r'(\\*)("|$)', lambda m: 2 * m[1] + (m[2] and '\\"'), value) + '"'
+    """JSON, but for a plain word that could not be read as anything else."""
+    plain = isinstance(value, str) and re.fullmatch(r"[A-Za-z/][\w./-]*", value, flags=re.ASCII)
+    if plain and value.lower() not in ("true", "false", "null", "inf", "nan"):
+        return str(value)
+    return json.dumps(value, ensure_ascii=False)

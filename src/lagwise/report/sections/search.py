@@ -113,7 +113,8 @@ def _against(outcome: Outcome, scored: pd.DataFrame, key: str) -> Chart:
         rows["value"] = pd.to_numeric(rows["shown"], errors="coerce").fillna(0)
     else:
         kind, ends = "log" if spec.get("log") else "linear", [spec["low"], spec["high"]]
-        x = marks.amount("value", None, type=kind, domain=ends, nice=False, zero=False, padding=10)
+        x = marks.amount("value", None, type=kind, domain=ends, nice=False, padding=10)
+        x["axis"] = {"ticks": False, "labelPadding": 6}
         rows["value"] = pd.to_numeric(own[key], errors="coerce").astype(float)
     dots = _dots(outcome, rows, "y", {"x": x})
     return Chart(key, "", marks.plot(dots, height=150), rows)

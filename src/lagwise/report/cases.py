@@ -1,0 +1,63 @@
+"""The single forecasts that the report breaks down: the next ones and the worst misses."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lagwise.report import waterfall, words
+from lagwise.report.chart import Chart, Control, Pane
+from lagwise.report.effects import FORECAST
+from lagwise.report.view import View
+
+FEATURES = 8
+WORST_MISSES = 8
+NEXT_FORECASTS = 120
+
+
+def next_forecasts(view: View, table: pd.DataFrame) -> Pane:
+    forecasts = table.drop_duplicates(FORECAST)
+    forecasts = forecasts.assign(size=-view.sizes[forecasts["series"]]).sort_values(
+        ["size", "step"]
+    )
+    # Where there are too many, every series keeps its first steps.
+    each = max(1, NEXT_FORECASTS // forecasts["series"].nunique())
+    chosen = forecasts.groupby("series").head(each).head(NEXT_FORECASTS)
+    names = [_describe(view, row) for row in chosen.to_dict("records")]
+    caption = "Each feature moves the forecast up or down from its start."
+    return _waterfall(view, table, chosen, names, ("next", "The next forecast", caption))
+
+
+def worst_misses(view: View, table: pd.DataFrame) -> Pane:
+    explained = table.drop_duplicates(FORECAST)[FORECAST]
+    rows = view.scored[view.scored["series"].isin(explained["series"])].merge(explained)
+    if rows.empty:
+        return Pane({})
+    scale = rows["scale"].where(rows["scale"] > 0) if view.error_metric == "mase" else 1
+    rows = rows.assign(miss=(rows["point"] - rows["actual"]).abs() / scale)
+    chosen = rows.sort_values("miss", ascending=False, kind="stable").head(WORST_MISSES)
+    names = [
+        f"{_describe(view, row)} · actual {words.number(row['actual'], 4)}"
+        for row in chosen.to_dict("records")
+    ]
+    caption = "The explained forecasts that were furthest from the actual."
+    return _waterfall(view, table, chosen, names, ("miss", "The worst misses", caption))
+
+
+def _describe(view: View, row: dict[str, Any]) -> str:
+    when = f"{words.moment(row['timestamp'], view.clock)} (t+{row['step']})"
+    return f"{row['id']} · {when}" if view.is_panel else when
+
+
+def _waterfall(
+    view: View,
+    table: pd.DataFrame,
+    chosen: pd.DataFrame,
+    names: list[str],
+    texts: tuple[str, str, str],
+) -> Pane:
+    key, title, caption = texts
+    numbered = chosen[FORECAST].assign(**{key: np.arange(len(chosen))})
+    rows = waterfall.walks(table.merge(numbered), key, limit=FEATURES)
+    chart = Chart(title, caption, waterfall.spec(view.target), rows)
+    return Pane({key: chart}, [Control(key, "Forecast", dict(enumerate(names)))])

@@ -1,0 +1,82 @@
+from dataclasses import replace
+
+import pytest
+from report.outcomes import quarterly_panel, with_summary
+
+from lagwise.core.outcome import Skill
+from lagwise.report import verdict
+from lagwise.report.findings import findings
+
+
+def with_skill(outcome, value, low, high):
+    skill = Skill(baseline="seasonal_naive", metric="mase", value=value, low=low, high=high)
+    return with_summary(outcome, skill=skill, beats_baseline=low is not None and low > 0)
+
+
+def with_scores(outcome, **scores):
+    return with_summary(outcome, holdout=outcome.summary.holdout | scores)
+
+
+def test_when_the_model_wins_then_the_verdict_reads_in_full(hourly):
+    run = with_scores(with_skill(hourly, 0.4, 0.31, 0.5), mase=0.6, coverage=0.82)
+    winner = run.summary.winner.model_copy(update={"description": "A blend of 2 models"})
+    baselines = {"naive": {"mase": 2.0}, "seasonal_naive": {"mase": 1.0}}
+    assert verdict(with_summary(run, baselines=baselines, winner=winner, warnings=["Mind."])) == [
+        "The search compared 12 candidates on 3 backtest folds and chose a blend of 2 models.",
+        "On a holdout that the search never saw (8 forecasts of 24 hours), its MASE is 0.600, "
+        "against 2.000 for naive and 1.000 for seasonal naive.",
+        "That is 40% less error than seasonal naive (95% interval: 31% to 50%), a gain that luck "
+        "is unlikely to explain.",
+        "The 80% band held 82% of the actual values, close to what it promises.",
+        "Mind.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("skill", "headline", "sentence"),
+    [
+        (
+            (0.1, -0.05, 0.2),
+            "not proven better",
+            "from 5% more to 20% less), so the difference may",
+        ),
+        ((0.1, None, None), "not proven better", "too short to tell"),
+        ((-0.1, -0.3, 0.1), "does not beat", "10% more error"),
+        ((-0.2, -0.3, -0.1), "is worse than", "the baseline is the better forecast"),
+        ((0.0, 0.0, 0.0), "does not beat", "the same error"),
+        ((None, None, None), "could not be compared", "cannot be measured"),
+    ],
+)
+def test_when_a_win_is_not_proven_then_none_is_claimed(hourly, skill, headline, sentence):
+    found = findings(with_skill(hourly, *skill))
+    assert headline in found.headline
+    assert sentence in found.statements[2]
+    assert found.tone != "good"
+
+
+@pytest.mark.parametrize(
+    ("coverage", "phrase"),
+    [(0.6, "too narrow"), (0.75, "close to"), (0.85, "close to"), (0.97, "wider than")],
+)
+def test_when_coverage_is_known_then_it_is_judged_against_the_band(hourly, coverage, phrase):
+    assert phrase in verdict(with_scores(hourly, coverage=coverage))[3]
+
+
+def test_when_the_holdout_is_tiny_then_coverage_is_not_judged():
+    assert "says little" in verdict(with_scores(quarterly_panel(), coverage=0.5))[3]
+
+
+def test_when_the_holdout_is_far_worse_or_one_sided_then_the_reader_is_told(hourly):
+    run = with_scores(hourly, mase=2 * hourly.summary.winner.score, bias=-40.0, mae=50.0)
+    decline, bias = findings(run).worries
+    assert "2.0 times the backtest's" in decline
+    assert "too low, by 40.0" in bias
+    assert findings(hourly).worries == []
+
+
+def test_when_nothing_was_scored_then_the_verdict_says_so(hourly):
+    winner = hourly.summary.winner.model_copy(update={"score": None, "std": None})
+    run = with_summary(with_skill(hourly, None, None, None), winner=winner, holdout={"mase": None})
+    text = " ".join(verdict(replace(run, trials=run.trials.head(0))))
+    assert "untuned" in text and "MASE is undefined" in text
+    assert "None" not in text

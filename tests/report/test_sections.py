@@ -1,0 +1,176 @@
+"""The numbers behind the charts, recomputed by another route."""
+
+import argparse
+import shlex
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from report.outcomes import KEY, large_panel, make_outcome, quarterly_panel
+from statsmodels.tsa.stattools import acf
+
+from lagwise.cli.compose import Request
+from lagwise.core.clock import Clock
+from lagwise.core.outcome import BASE
+from lagwise.report.chart import ALL
+from lagwise.report.sections import data, drivers, errors, forecast, provenance, search
+from lagwise.report.view import View
+from lagwise.report.waterfall import LEVEL
+
+
+def shown(section, outcome, name, target=0):
+    pane = section.build(View(outcome, target))
+    return pane.charts[name].first_rows(pane.controls)
+
+
+def test_when_errors_are_split_by_step_and_local_hour_then_they_match_pandas(hourly):
+    rows = hourly.holdout
+    for name, groups in {"step": rows["step"], "hour": rows["timestamp"].dt.hour}.items():
+        drawn = shown(errors, hourly, name)
+        for who, column in {"Winner": "point", "Seasonal naive": "seasonal_naive"}.items():
+            expected = (rows[column] - rows["actual"]).abs().groupby(groups).mean()
+            own = drawn[drawn["who"] == who].set_index("key")["error"]
+            assert own.to_dict() == pytest.approx(expected.to_dict())
+
+
+def test_when_there_are_two_targets_then_each_series_is_scored_on_its_own_target():
+    outcome = quarterly_panel(targets=("a", "b"))
+    rows = outcome.holdout[outcome.holdout["target"] == "b"]
+    expected = ((rows["point"] - rows["actual"]).abs() / rows["scale"]).groupby(rows["id"]).mean()
+    drawn = shown(errors, outcome, "series", target=1).set_index("id")["model"]
+    assert drawn.to_dict() == pytest.approx(expected.to_dict())
+
+
+def test_when_quantiles_are_checked_then_rows_with_no_actual_do_not_count(hourly):
+    rows = hourly.holdout.dropna(subset="actual")
+    assert len(rows) < len(hourly.holdout)
+    below = [(rows["actual"] <= rows[name]).mean() for name in ("q0.1", "q0.5", "q0.9")]
+    assert shown(errors, hourly, "calibration")["below"].tolist() == pytest.approx(below)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_when_residuals_are_correlated_then_it_matches_statsmodels(seed):
+    series = np.random.default_rng(seed).normal(size=(2, 80)).cumsum(axis=1) * [[1], [1000]]
+    expected = np.mean([acf(one, nlags=10)[1:] for one in series], axis=0)
+    assert errors.autocorrelation(series, 10) == pytest.approx(expected)
+
+
+def test_when_one_series_is_explained_then_importance_is_the_mean_absolute_contribution(hourly):
+    moves = hourly.shap[~hourly.shap["feature"].isin([BASE, LEVEL])]
+    for name, by in {"features": "feature", "columns": "source"}.items():
+        sizes = moves.groupby([*KEY, by])["contribution"].sum().abs().groupby(by).mean()
+        drawn = shown(drivers, hourly, name)
+        assert drawn["name"].tolist() == sizes.nlargest(10).index.tolist()
+        assert drawn["size"].tolist() == pytest.approx(sizes.nlargest(10).tolist())
+
+
+def test_when_a_step_is_chosen_then_importance_covers_only_that_step(hourly):
+    rows = drivers.build(View(hourly, 0)).charts["features"].rows
+    drawn = rows[(rows["series"] == ALL) & (rows["steps"] == 2) & (rows["name"] == "temperature")]
+    third = hourly.shap.query("step == 3 and feature == 'temperature'")
+    assert drawn["size"].item() == pytest.approx(third["contribution"].abs().mean())
+
+
+def test_when_one_series_is_a_thousand_times_larger_then_importance_is_unchanged():
+    def grow(table, column):
+        return table.assign(**{column: table[column] * np.where(table["id"] == "East", 1000, 1)})
+
+    run = quarterly_panel()
+    grown = replace(run, shap=grow(run.shap, "contribution"), holdout=grow(run.holdout, "scale"))
+    pd.testing.assert_frame_equal(*(shown(drivers, one, "features") for one in (run, grown)))
+
+
+def test_when_a_tiny_series_has_huge_contributions_then_it_does_not_swamp_the_ranking():
+    run = large_panel(100, explained=200, features=6)
+    odd = (run.shap["id"] == run.shap["id"][0]) & (run.shap["feature"] == "sales, 4 steps earlier")
+    run = replace(run, shap=run.shap.assign(contribution=run.shap["contribution"].mask(odd, 1e9)))
+    assert shown(drivers, run, "features")["name"].iloc[0] == "temperature"
+
+
+def test_when_a_feature_grows_with_its_series_then_only_it_is_drawn_relative_to_size():
+    run = large_panel(100, explained=200, features=6)
+    assert shown(drivers, run, "dependence3")["value"].between(50, 150).all()
+    heat = run.shap.query("feature == 'temperature'")["value"]
+    assert shown(drivers, run, "dependence1")["value"].tolist() == heat.tolist()
+
+
+def test_when_a_waterfall_is_drawn_then_its_bars_join_up_and_end_at_the_forecast(hourly):
+    explained = hourly.holdout.merge(hourly.shap[KEY].drop_duplicates())
+    worst = explained.loc[(explained["point"] - explained["actual"]).abs().idxmax(), "point"]
+    for name, point in {"miss": worst, "next": hourly.forecast["point"].iloc[0]}.items():
+        bars = shown(drivers, hourly, name)
+        assert bars["begin"].iloc[1:].tolist() == pytest.approx(bars["end"].iloc[:-1].tolist())
+        assert bars["end"].iloc[-1] == pytest.approx(point)
+
+
+def test_when_steps_start_at_five_then_the_first_is_labelled_so():
+    controls = drivers.build(View(make_outcome(lead=4, horizon=3), 0)).controls
+    options = {control.name: list(control.options.values()) for control in controls}
+    assert options["steps"] == ["All steps", "t+5", "t+6", "t+7"]
+    assert options["next"][0].endswith("(t+5)")
+
+
+def test_when_the_clock_changes_then_forecasts_are_drawn_at_local_times():
+    outcome = make_outcome(clock=Clock("2023-01-15T00:00:00+00:00", "h", "Europe/Berlin"))
+    drawn = shown(forecast, outcome, "next").dropna(subset="point")
+    local = outcome.forecast["timestamp"].dt.tz_localize(None)
+    assert local.diff().max() == pd.Timedelta(hours=2)
+    assert pd.to_datetime(drawn["time"], unit="ms").tolist() == local.tolist()
+    assert drawn["point"].tolist() == outcome.forecast["point"].tolist()
+
+
+def test_when_there_are_many_series_then_the_largest_and_the_worst_are_offered():
+    outcome = large_panel(200, explained=20, features=4)
+    rows = outcome.holdout
+    spoiled = rows.assign(point=rows["point"].mask(rows["id"] == "store 77", 0))
+    menu = forecast.build(View(replace(outcome, holdout=spoiled), 0)).controls[0].options
+    assert next(iter(menu)) == np.nanmean(outcome.panel.targets.values[..., 0], axis=1).argmax()
+    assert menu[77] == "store 77 (high error)"
+
+
+def test_when_profiles_are_drawn_then_they_match_pandas(hourly):
+    values = hourly.panel.targets.values[0, :, 0]
+    times = pd.date_range("2023-01-01 01:00", periods=len(values), freq="h", tz="Europe/Berlin")
+    expected = pd.Series(values).groupby(times.strftime("%a")).mean()
+    drawn = shown(data, hourly, "weekday").set_index("label")["mean"]
+    assert drawn.to_dict() == pytest.approx(expected.to_dict())
+
+
+def test_when_a_series_starts_late_then_that_is_not_a_gap():
+    assert data.build(View(quarterly_panel(), 0)).facts["missing"] == 2
+
+
+@pytest.mark.parametrize(
+    ("rate", "ends"), [(0.0101, ["bottom"]), (0.29, ["top"]), (0.02, []), (np.nan, [])]
+)
+def test_when_the_winner_is_at_the_end_of_a_log_range_then_there_is_a_hint(hourly, rate, ends):
+    trials = hourly.trials.assign(
+        **{"model.params.learning_rate": rate, "model.params.num_leaves": 40}
+    )
+    hints = search.edge_hints(replace(hourly, trials=trials))
+    assert [hint.split("at the ")[1].split()[0] for hint in hints] == ends
+
+
+def test_when_the_folds_are_drawn_then_the_holdout_covers_its_saved_times():
+    outcome = make_outcome(lead=4)
+    last = shown(search, outcome, "folds").iloc[-1]
+    times = outcome.holdout["timestamp"]
+    assert [last["first"], last["last"]] == [
+        f"{t:%Y-%m-%d %H:%M}" for t in (times.min(), times.max())
+    ]
+
+
+def test_when_the_shown_command_is_typed_then_it_gives_the_same_settings(hourly):
+    words = [
+        *("model=lgbm", "search=refine", "search.trials=16", "horizon=7", "metric=rmse"),
+        *("model.lags={choices:[[-7,-14],[-7]]}", "model.params.num_leaves=20", "backtest.gap=2"),
+        *('data.path="my, file.csv"', 'data.target=["T [°C]","${x}","1.50"]', "data.id=it's"),
+    ]
+    arguments = argparse.Namespace(
+        words=words, config_dir=None, config_path=None, config_name=None, multirun=False
+    )
+    settings = Request.from_arguments(arguments).settings()
+    typed = provenance.build(View(replace(hourly, settings=settings), 0)).facts["command"]
+    arguments.words = shlex.split(typed.replace("\\\n", ""))[1:]
+    assert Request.from_arguments(arguments).settings() == settings
