@@ -127,8 +127,9 @@ def test_when_stamps_repeat_then_they_are_refused_unless_aggregated(read):
     [
         ({"freq": "15m"}, "minutes or months.*own step is 15min"),
         ({"freq": "5min"}, "finer.*15min"),
-        ({"freq": "often"}, "not a frequency"),
-        ({"freq": "0h"}, "not a frequency"),
+        ({"freq": "often"}, "not a usable frequency"),
+        ({"freq": "0h"}, "not a usable frequency"),
+        ({"freq": "bh"}, "not a usable frequency"),
         ({"timezone": "Mars/Base"}, "not a time zone"),
         ({"start": "soon"}, "data.start=soon"),
         ({"start": "2030"}, "leave no rows"),
@@ -166,3 +167,11 @@ def test_when_time_is_an_integer_then_the_season_comes_from_the_first_third(read
 
 def test_when_a_date_column_holds_excel_day_numbers_then_they_are_dates(read):
     assert read("Date,y\n45292,1\n45293,2\n").clock.first == "2024-01-01T00:00:00"
+
+
+def test_when_a_holiday_moves_a_weekly_row_then_the_suggested_remedy_keeps_every_week(read):
+    table = counting(pd.date_range("2024-01-01", periods=12, freq="W-MON"))
+    table.loc[5, "time"] += pd.Timedelta(days=1)
+    with pytest.raises(LagwiseError, match=r"'2024-02-06 00:00:00' on row 6\. .*data\.freq=W "):
+        read(table)
+    assert read(table, freq="W").targets.values.ravel().tolist() == list(range(12))

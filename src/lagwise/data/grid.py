@@ -114,7 +114,7 @@ def _clock(first: pd.Timestamp | int, freq: str | int) -> Clock:
         return Clock(int(first), freq)
     if first.tz is None:
         return Clock(first.isoformat(), freq)
-    zone = str(first.tz).removeprefix("dateutil/")
+    zone = str(first.tz)
     return Clock(first.tz_convert("UTC").isoformat(), freq, zone)
 
 
@@ -139,23 +139,29 @@ def _exact(times: pd.Index, freq: str | int) -> Grid | None:
     return None if (positions < 0).any() else Grid(clock, positions)
 
 
-def _refuse_uneven(table: Table, name: str, codes: Ints, times: pd.Index, freq: str | int) -> Grid:
-    if isinstance(freq, str) and step_ticks(freq) > 1.5 * DAY and not freq.endswith("D"):
-        marks = pd.Series(
-            ticks(times) % DAY + DAY * (times.dayofweek if "W" in freq else times.day)
-        )
-        marks = marks.mask(times.is_month_end & ("W" not in freq) & ("E" in freq), -1)
+def _off_step(times: pd.Index, freq: str | int) -> Bools:
+    """Times whose place within a step is not the usual one."""
+    name, counts = str(freq), ticks(times)
+    if not any(unit in name for unit in "MQY") or "W-" in name:
+        places = counts % round(DAY if freq == "B" else step_ticks(freq))
     else:
-        marks = pd.Series(ticks(times) % round(DAY if freq == "B" else step_ticks(freq)))
-    odd = (marks != marks.mode()[0]).to_numpy()
+        days = np.where(times.is_month_end & ("E" in name.split("-")[0]), 31, times.day)
+        places = counts % DAY + DAY * days.astype(np.int64)
+    odd = np.asarray(places != pd.Series(places).mode()[0])
+    return odd if odd.any() else ~odd
+
+
+def _refuse_uneven(table: Table, name: str, codes: Ints, times: pd.Index, freq: str | int) -> Grid:
+    # Calendar weeks keep a row that a holiday moved from Monday to Tuesday in its own week.
+    remedy = "W" if str(freq).startswith("W-") else freq
     zone = " If they are local days written in UTC, set data.timezone." * bool(
         getattr(times, "tz", None)
     )
     raise table.fault(
         name,
-        odd[codes] if odd.any() else np.ones(len(codes), dtype=bool),
+        _off_step(times, freq)[codes],
         f"has times that are off its usual step of {freq}",
-        f"Correct them, or gather rows into steps with data.freq={freq} (or a coarser one) and "
+        f"Correct them, or gather rows into steps with data.freq={remedy} (or a coarser one) and "
         f"data.aggregate=mean or sum.{zone}",
     )
 

@@ -18,57 +18,67 @@ Aggregation = Literal["sum", "mean", "median", "min", "max", "first", "last"]
 
 
 class DataSettings(Section):
-    path: str | None = Field(None, description="A CSV, TSV, Parquet or Excel file.")
+    path: str | None = Field(default=None, description="A CSV, TSV, Parquet or Excel file.")
     dataset: str | None = Field(
-        None, description="demo, co2 or a Darts dataset's name; used when there is no path."
+        default=None, description="demo, co2 or a Darts dataset's name; used when there is no path."
     )
-    time: Names = Field((), description="The time column, or its parts, such as [date,hour].")
-    target: Names = Field((), description="The column or columns to forecast.")
-    id: Names = Field((), description="The column or columns that tell series apart.")
-    past_covariates: Names = Field((), description="Columns known only up to the present.")
-    future_covariates: Names = Field((), description="Columns known ahead of time.")
-    static_covariates: Names = Field((), description="Columns with one value per series.")
-    categorical: Names = Field((), description="Covariates whose numbers are labels.")
+    time: Names = Field(
+        default=(), description="The time column, or its parts, such as [date,hour]."
+    )
+    target: Names = Field(default=(), description="The column or columns to forecast.")
+    id: Names = Field(default=(), description="The column or columns that tell series apart.")
+    past_covariates: Names = Field(default=(), description="Columns known only up to the present.")
+    future_covariates: Names = Field(default=(), description="Columns known ahead of time.")
+    static_covariates: Names = Field(default=(), description="Columns with one value per series.")
+    categorical: Names = Field(default=(), description="Covariates whose numbers are labels.")
     known_ahead: Names = Field(
-        (), description="Future covariates to accept although they reproduce the target."
+        default=(), description="Future covariates to accept although they reproduce the target."
     )
     covariates_path: str | None = Field(
-        None, description="A second file of covariates, joined by time and id."
+        default=None, description="A second file of covariates, joined by time and id."
     )
     layout: Literal["long", "wide"] = Field(
-        "long", description="wide: a column per series, or a column per date."
+        default="long", description="wide: a column per series, or a column per date."
     )
     freq: str | None = Field(
-        None, description="The step, such as 15min, h, D, B, W or MS. A coarser one resamples."
+        default=None,
+        description="The step, such as 15min, h, D, B, W or MS. A coarser one resamples.",
     )
     aggregate: Aggregation | None = Field(
-        None, description="How targets that share a step combine. Resampling defaults to mean."
+        default=None,
+        description="How targets that share a step combine. Resampling defaults to mean.",
     )
     aggregate_covariates: Aggregation = Field(
-        "mean", description="How numeric covariates that share a step combine."
+        default="mean", description="How numeric covariates that share a step combine."
     )
     partial_periods: bool = Field(
-        False, description="When resampling, keep periods that the rows cover only in part."
+        default=False, description="When resampling, keep periods that the rows cover only in part."
     )
     season: PositiveInt | tuple[PositiveInt, ...] | None = Field(
-        None, description="Cycle lengths in steps, such as [24,168]; 1 for none."
+        default=None, description="Cycle lengths in steps, such as [24,168]; 1 for none."
     )
-    timezone: str | None = Field(None, description="The local time zone, such as Europe/Zurich.")
+    timezone: str | None = Field(
+        default=None, description="The local time zone, such as Europe/Zurich."
+    )
     file_timezone: str | None = Field(
-        None, description="The zone of times written with no offset, if not data.timezone."
+        default=None, description="The zone of times written with no offset, if not data.timezone."
     )
-    start: str | None = Field(None, description="Leave out rows before this time.")
-    end: str | None = Field(None, description="Leave out rows after this time, day or month.")
+    start: str | None = Field(default=None, description="Leave out rows before this time.")
+    end: str | None = Field(
+        default=None, description="Leave out rows after this time, day or month."
+    )
     date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
-        None, description="How to read dates such as 01/02/2024."
+        default=None, description="How to read dates such as 01/02/2024."
     )
     date_format: str | None = Field(
-        None, description="A strptime pattern for unusual dates, or excel, unix or integer."
+        default=None, description="A strptime pattern for unusual dates, or excel, unix or integer."
     )
     decimal: Literal["point", "comma"] | None = Field(
-        None, description="The decimal mark, where numbers such as 1,234 leave it open."
+        default=None, description="The decimal mark, where numbers such as 1,234 leave it open."
     )
     encoding: str | None = Field(
-        None, description="A text file's encoding, if not UTF-8, UTF-16 or Windows-1252."
+        default=None, description="A text file's encoding, if not UTF-8, UTF-16 or Windows-1252."
     )
-    sheet: str | None = Field(None, description="The workbook's sheet; the first by default.")
+    sheet: str | None = Field(
+        default=None, description="The workbook's sheet; the first by default."
+    )
