@@ -118,9 +118,10 @@ def test_when_a_file_is_not_what_its_name_says_then_it_is_refused(read, tmp_path
         read(None, path=str(tmp_path / name))
 
 
-def test_when_a_workbook_has_a_title_and_sheets_then_the_named_one_is_read(read, sales, tmp_path):
+def test_when_a_workbook_has_a_title_and_a_cover_then_the_table_is_read(read, sales, tmp_path):
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
-        pd.DataFrame({"notes": ["see next"]}).to_excel(book, sheet_name="About")
+        pd.DataFrame({"notes": ["see next"]}).to_excel(book, sheet_name="About", index=False)
         sales.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
         book.sheets["Data"]["A1"] = "Sales report"
     assert_is_sales(read(None, path=str(tmp_path / "a.xlsx"), sheet="Data"), sales)
+    assert_is_sales(read(None, path=str(tmp_path / "a.xlsx")), sales)

@@ -97,7 +97,7 @@ def _read_parquet(path: Path, settings: DataSettings) -> Table:
 
 def _read_workbook(path: Path, settings: DataSettings) -> Table:
     with CalamineWorkbook.from_path(path) as book:
-        sheet = settings.sheet or book.sheet_names[0]
+        sheet = settings.sheet or _first_table(book)
         if sheet not in book.sheet_names:
             raise LagwiseError(
                 f"data.sheet: {path.name} has no sheet {sheet!r}, only {listing(book.sheet_names)}."
@@ -111,6 +111,12 @@ def _read_workbook(path: Path, settings: DataSettings) -> Table:
         raise LagwiseError(f"There is nothing in {name}. Choose a sheet with data.sheet.")
     top = _header_row(cells.head(HEAD_ROWS).to_numpy().tolist(), settings)
     return _tidy(cells.iloc[top + 1 :], list(cells.iloc[top]), top + 2, name)
+
+
+def _first_table(book: CalamineWorkbook) -> str:
+    """Skip cover sheets, which are empty or hold one column of notes."""
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+    return next((s.name for s in sheets if min(s.width, s.height) > 1), book.sheet_names[0])
 
 
 def _read_text(path: Path, settings: DataSettings) -> Table:

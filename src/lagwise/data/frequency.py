@@ -55,12 +55,14 @@ def parse_freq(text: str, found: str | int | None) -> str | int:
     try:
         with warnings.catch_warnings(action="ignore"):
             offset = to_offset(count + ALIASES.get(unit.lower(), unit))
-        if offset.n > 0 and step_ticks(offset.freqstr) >= 1:
+        # Business hours leave holes in the day that a regular grid cannot have.
+        regular = not isinstance(offset, pd.offsets.BusinessHour)
+        if regular and offset.n > 0 and step_ticks(offset.freqstr) >= 1:
             return str(offset.freqstr)
     except (ValueError, OverflowError, NotImplementedError):
         pass
     raise LagwiseError(
-        f"data.freq={text} is not a frequency. Use one like 15min, h, D, B, W, MS, QS or YS.{has}"
+        f"data.freq={text} is not a usable frequency. Try 15min, h, D, B, W, MS, QS or YS.{has}"
     )
 
 

@@ -46,7 +46,7 @@ def _is_daily(times: pd.DatetimeIndex) -> bool:
 
 def _keeps_wall_hours(times: pd.DatetimeIndex) -> bool:
     """Whether steps of several hours fall on the same clock times all year, as shifts do."""
-    gaps: Ints = np.diff(np.unique(ticks(times)).astype(np.int64))
+    gaps = np.diff(ticks(times.unique().sort_values()))
     return len(gaps) > 0 and usual_gap(gaps) > HOUR and not (gaps % usual_gap(gaps)).any()
 
 

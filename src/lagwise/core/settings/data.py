@@ -80,5 +80,5 @@ class DataSettings(Section):
         default=None, description="A text file's encoding, if not UTF-8, UTF-16 or Windows-1252."
     )
     sheet: str | None = Field(
-        default=None, description="The workbook's sheet; the first by default."
+        default=None, description="The workbook's sheet; else the first table."
     )
