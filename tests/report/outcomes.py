@@ -164,7 +164,10 @@ def _shap(rng, rows, covariate, labels, features):
         effect = scale * (z + rng.normal(0, 0.3, size)) / lag
         terms.append(term(name, rows["target"], rows["point"] + scale * z, effect, lag=float(lag)))
     level = rows["point"] - sum(t["contribution"] for t in terms) - 0.1 * scale
-    terms += [term(BASE, BASE, np.nan, 0.1 * scale), term(LEVEL, rows["target"], level, level)]
+    terms += [
+        term(BASE, BASE, np.nan, 0.1 * scale),
+        term(rows["target"] + f", {LEVEL} (recent mean)", rows["target"], level, level),
+    ]
     return pd.concat(terms, ignore_index=True)
 
 

@@ -57,7 +57,7 @@ def test_when_residuals_are_correlated_then_it_matches_statsmodels(seed):
 
 
 def test_when_one_series_is_explained_then_importance_is_the_mean_absolute_contribution(hourly):
-    moves = hourly.shap[~hourly.shap["feature"].isin([BASE, LEVEL])]
+    moves = hourly.shap[~hourly.shap["feature"].str.contains(f"{BASE}|{LEVEL}")]
     for name, by in {"features": "feature", "columns": "source"}.items():
         sizes = moves.groupby([*KEY, by])["contribution"].sum().abs().groupby(by).mean()
         drawn = shown(drivers, hourly, name)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lagwise.core.arrays import Floats, Ints
+from lagwise.core.outcome import BASE
 from lagwise.report.chart import ALL
 from lagwise.report.waterfall import is_start
 
@@ -20,7 +21,8 @@ def effects(table: pd.DataFrame, scales: pd.Series | None) -> pd.DataFrame:
     Given each series' MASE scale, an effect is a percentage of its series' usual total of absolute
     contributions, so that large series do not drown out small ones. Otherwise it is unchanged.
     """
-    rows = table[~is_start(table)]
+    corrections = (table["source"] == BASE) & table["value"].isna()  # such as the floor at zero
+    rows = table[~(is_start(table) | corrections)]
     rows = rows.assign(forecast=rows.groupby(FORECAST).ngroup(), effect=rows["contribution"])
     if scales is None:
         return rows

@@ -10,8 +10,10 @@ from lagwise.report.chart import Chart
 FEATURES = 14
 
 
-def render_explanation(outcome: Outcome, explanation: Explanation) -> str:
-    """One HTML page for an explanation of exactly one forecast."""
+def render_explanation(
+    outcome: Outcome, explanation: Explanation, quantile: float | None = None
+) -> str:
+    """One HTML page for an explanation of exactly one forecast, or of its `quantile`."""
     table = explanation.table
     forecasts = table[["id", "target", "origin", "timestamp", "step"]].drop_duplicates()
     if len(forecasts) != 1:
@@ -29,6 +31,7 @@ def render_explanation(outcome: Outcome, explanation: Explanation) -> str:
         outcome=outcome,
         explanation=explanation,
         which=which,
+        name="forecast" if quantile is None else f"{quantile} quantile",
         total=table["contribution"].sum(),
         start=table.loc[start, "contribution"].sum(),
         actual=_actual(outcome, which),

@@ -113,7 +113,7 @@ def _coverage(outcome: Outcome) -> str:
     scored = int(outcome.holdout["actual"].notna().sum())
     if scored < FEW_VALUES:
         return f"{held}; with only {scored} of them, that says little about its width."
-    if round(abs(coverage - aim), 9) <= COVERAGE_SLACK:
+    if round(abs(coverage - aim), 2) <= COVERAGE_SLACK:
         return f"{held}, close to what it promises."
     if coverage < aim:
         return f"{held}: it was too narrow, so allow for more uncertainty than it shows."

@@ -13,6 +13,7 @@ BLUE, ORANGE, SKY, AMBER = "#0072b2", "#d55e00", "#56b4e9", "#e69f00"
 INK, MUTED, GREY, RULE = "#1b2733", "#566472", "#98a4b0", "#e4e8ec"
 RAMP = ["#eef5fa", SKY, BLUE, "#06304d"]
 HEIGHT = 220
+_LETTER_WIDTH = 6.5  # pixels, on average, in a label
 
 THEME: Spec = {
     "font": "system-ui, 'Segoe UI', Helvetica, Arial, 'Liberation Sans', sans-serif",
@@ -87,17 +88,26 @@ def category(field: str, title: str | None, **axis: Any) -> Spec:
     return {"field": field, "type": "nominal", "title": title, "sort": None, "axis": axis}
 
 
-def named_rows(field: str, lift: int = 15) -> Spec:
-    """A y axis with each name above its row, so that long names fit on a phone."""
+def named_rows(field: str, lift: int = 15, margin: int = 0) -> Spec:
+    """A y axis with each name above its row, on two lines if need be, so that it fits a phone.
+
+    `lift` is the pixels from the row's middle to its name; `margin` is kept free on the right.
+    """
+    room = f"floor((width - {margin}) / {_LETTER_WIDTH})"
+    cut = f"(lastindexof(slice(datum.label, 0, {room}), ' ') + 1 || {room})"
+    wraps = f"length(datum.label) > {room}"
+    lines = f"[slice(datum.label, 0, {cut}), slice(datum.label, {cut})]"
     return category(
         field,
         None,
+        labelExpr=f"{wraps} ? {lines} : datum.label",
+        labelOffset={"expr": f"-{lift} - ({wraps} ? 12 : 0)"},
+        labelLineHeight=12,
+        labelLimit={"expr": f"width - {margin}"},
         labelAlign="left",
         labelPadding=0,
-        labelOffset=-lift,
         labelColor=INK,
         labelOverlap=False,
-        labelLimit={"expr": "width"},
         zindex=1,
     )
 

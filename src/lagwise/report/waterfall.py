@@ -7,22 +7,20 @@ from lagwise.core.outcome import BASE
 from lagwise.report import marks, words
 from lagwise.report.chart import Spec
 
-LEVEL = "level"
+LEVEL = "starting level"  # a pooled model's term reads "TARGET, starting level (HOW IT IS FOUND)"
 _PALETTE = {"Raises": marks.ORANGE, "Lowers": marks.BLUE, "Total": marks.INK}
 
 
 def is_start(table: pd.DataFrame) -> pd.Series:
     """Which rows of an explanation are where a forecast starts, not something that moves it."""
-    return (table["feature"] == BASE) | (table["feature"] == LEVEL)
+    return (table["feature"] == BASE) | table["feature"].str.contains(f", {LEVEL} (", regex=False)
 
 
 def shown_value(value: float, label: object) -> str:
     """A feature's value: its category's text, its number, or nothing if it has neither."""
     if isinstance(label, str) and label:
         return label
-    if pd.isna(value):
-        return ""
-    return f"{value:,.0f}".replace("-", "−") if value % 1 == 0 else words.number(value, 4)
+    return "" if pd.isna(value) else words.value(value)
 
 
 def walks(table: pd.DataFrame, key: str, limit: int) -> pd.DataFrame:
@@ -48,16 +46,19 @@ def _walk(start: np.ndarray, *columns: np.ndarray, limit: int) -> list[dict[str,
         moves.append((words.count(len(rest), "other feature"), contribution[rest].sum()))
 
     total = float(contribution[start].sum())
-    has_level = (feature[start] != BASE).any()
-    bars = [
-        _total("Start: the series' level plus the base" if has_level else "Start: the base", total)
-    ]
+    bars = [_total(_start_name([name for name in feature[start] if name != BASE]), total)]
     for name, move in moves:
         kind = "Raises" if move > 0 else "Lowers"
         text = words.signed(move)
         bars.append({"name": name, "begin": total, "end": total + move, "kind": kind, "text": text})
         total += move
     return [*bars, _total("Forecast", total)]
+
+
+def _start_name(levels: list[str]) -> str:
+    if len(levels) == 1:
+        return f"Base plus {levels[0][levels[0].rindex(LEVEL) :]}"
+    return f"Base plus the blend's {LEVEL}s" if levels else "Base, before any feature"
 
 
 def _total(name: str, value: float) -> dict[str, object]:
@@ -67,8 +68,7 @@ def _total(name: str, value: float) -> dict[str, object]:
 
 def spec(target: str) -> Spec:
     x = marks.amount("begin", target, zero=False, padding=8) | {"axis": {"grid": True}}
-    y = marks.named_rows("name", lift=14)
-    y["axis"]["labelLimit"] = {"expr": "width - 70"}
+    y = marks.named_rows("name", lift=14, margin=60)
     colour = marks.colours("kind", _PALETTE) | {"legend": None}
     bar = {"x": x, "x2": {"field": "end"}, "y": y, "color": colour}
     tooltip = {"tooltip": marks.tips(name="Term", text="Amount")}
@@ -81,5 +81,5 @@ def spec(target: str) -> Spec:
             "circle", end | tooltip, "datum.kind == 'Total'", color=marks.INK, size=110, opacity=1
         ),
         marks.layer("text", figure, align="right", dy=-14, fontWeight=600),
-        height={"step": 34},
+        height={"step": 43},
     )

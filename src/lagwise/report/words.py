@@ -29,6 +29,11 @@ def number(value: float | None, digits: int = 3) -> str:
     return f"{value:,.{decimals}f}".replace("-", "−")
 
 
+def value(amount: float) -> str:
+    """A number from the data: a whole one has no decimals."""
+    return number(amount, 1 if amount % 1 == 0 and abs(amount) < 1e15 else 4)
+
+
 def signed(value: float) -> str:
     return ("+" if value > 0 else "") + number(value)
 

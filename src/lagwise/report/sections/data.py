@@ -23,8 +23,7 @@ def build(view: View) -> Pane:
     values = sample[np.isfinite(sample)]
     positions = np.nonzero(np.isfinite(sample))[1]
     unit = "% of the series' mean size" if view.is_panel else view.target
-    # One turn of a cycle cannot be told from a trend.
-    found = {name: c for name, c in cycles(view).items() if last - first >= 1.9 * c.steps}
+    found = {name: c for name, c in cycles(view).items() if last - first >= 0.95 * c.steps}
     charts = {}
     if len(values):
         charts["history"] = _history(view, values, positions, unit)
@@ -93,7 +92,9 @@ def _profile(cycle: Cycle, values: Floats, positions: np.ndarray, unit: str) -> 
     rows = _spread(values, cycle.codes[positions])
     rows["label"] = np.array(cycle.labels)[rows.index]
     spec = _spread_spec(marks.category("label", cycle.title.capitalize()), unit, len(rows))
-    return Chart(f"By {cycle.title}", "", spec, rows)
+    brief = np.ptp(positions) < 1.9 * cycle.steps
+    caption = "Under two turns of this cycle were seen, so it may show a trend." if brief else ""
+    return Chart(f"By {cycle.title}", caption, spec, rows)
 
 
 def _week(hour: Cycle, day: Cycle, values: Floats, positions: np.ndarray, unit: str) -> Chart:
@@ -147,7 +148,7 @@ def _columns(panel: Panel, inside: Bools) -> list[dict[str, Any]]:
         for at, column in enumerate(group.columns):
             values = group.values[:, at] if group is panel.static else group.values[..., at][inside]
             low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-            holds = f"{words.number(low)} to {words.number(high)}"
+            holds = f"{words.value(low)} to {words.value(high)}"
             if column.labels is not None:
                 holds = words.count(len(column.labels), "label")
             missing = float(np.isnan(values).mean())

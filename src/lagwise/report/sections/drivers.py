@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from lagwise.report import cases, marks, waterfall
-from lagwise.report.chart import ALL, Chart, Control, Pane
+from lagwise.report.chart import ALL, Chart, Control, Pane, Spec
 from lagwise.report.effects import comparable_values, effects, importance, step_groups, swarm
 from lagwise.report.view import View
 
@@ -83,7 +83,7 @@ def _ranking(title: str, caption: str, rows: pd.DataFrame, unit: str) -> Chart:
     encoding = {"x": x, "y": marks.named_rows("name")}
     tooltip = marks.tips(name="Name") + marks.number_tips(size="Mean absolute effect")
     bars = marks.layer("bar", encoding | {"tooltip": tooltip}, height=12, cornerRadiusEnd=2)
-    return Chart(title, caption, marks.plot(bars, height={"step": 36}), rows)
+    return Chart(title, caption, marks.plot(bars, height={"step": 45}), rows)
 
 
 def _shown_values(rows: pd.DataFrame) -> list[str]:
@@ -104,12 +104,12 @@ def _beeswarm(view: View, leading: pd.DataFrame, top: list[str], unit: str) -> C
         high = -1.0 if _is_categorical(own) else values.rank(pct=True).round(2).fillna(-1)
         offset = swarm(own["effect"].to_numpy(), width).round(2)
         parts.append(own[[*_FILTERS, "feature", "effect"]].assign(high=high, offset=offset))
-    legend = {"labelExpr": "datum.value ? 'High' : 'Low'", "values": [0, 1], "offset": 14}
+    legend = {"labelExpr": "datum.value ? 'High' : 'Low'", "values": [0, 1], "offset": 20}
     ramp = [marks.BLUE, "#c9c3c0", marks.ORANGE]
     place = {
         "x": marks.amount("effect", f"Effect on the forecast ({unit})", nice=False, padding=6),
         "y": marks.named_rows("feature", lift=20),
-        "yOffset": marks.amount("offset", None, domain=[-2, 2]),
+        "yOffset": marks.amount("offset", None, domain=[-2.5, 2.5]),
     }
     colour = marks.amount("high", "The feature's value", domain=[0, 1], range=ramp)
     colour["scale"]["interpolate"] = "rgb"
@@ -117,7 +117,7 @@ def _beeswarm(view: View, leading: pd.DataFrame, top: list[str], unit: str) -> C
     spec = marks.plot(
         marks.zero_line("x"),
         marks.layer("circle", place | {"color": colour | {"legend": legend}}, size=14),
-        height=44 * len(top),
+        height=54 * len(top),
     )
     caption = "A dot for each forecast. Dark grey is a category or a missing value."
     return Chart("Which way each feature pushes", caption, spec, pd.concat(parts))
@@ -131,14 +131,14 @@ def _by_step(
     first = leading.groupby("steps")["step"].min()
     rows = rows.assign(step=rows["steps"].map(first), rank=rows["name"].map(top.index))
     rows = rows.sort_values(["rank", "step"]).drop(columns=["steps", "rank"])
-    encoding = {
+    encoding: Spec = {
         "x": marks.category("step", f"{view.unit.capitalize()}s ahead") | {"sort": "ascending"},
         "y": marks.named_rows("name", lift=19),
         "color": marks.shade("size", f"Mean absolute effect ({unit})", zero=True),
         "tooltip": marks.tips(name="Feature", step="From step") + marks.number_tips(size="Effect"),
     }
-    encoding["y"]["scale"] = {"paddingInner": 0.52, "paddingOuter": 0.3}
-    spec = marks.plot(marks.layer("rect", encoding, stroke="white"), height=44 * len(top))
+    encoding["y"]["scale"] = {"paddingInner": 0.62, "paddingOuter": 0.45}
+    spec = marks.plot(marks.layer("rect", encoding, stroke="white"), height=54 * len(top))
     return Chart("By step", "What the model leans on as it looks further ahead.", spec, rows)
 
 

@@ -26,11 +26,10 @@ def build(view: View) -> Pane:
     charts = {"folds": _folds(view)}
     if (scored["standing"] == "Eliminated").any():
         charts["race"] = _race(outcome, scored)
-    varied = [key for key in keys if scored[key].dropna().map(words.setting).nunique() > 1]
-    for number, key in enumerate(varied, start=1):
+    for number, key in enumerate(_varied(scored, keys), start=1):
         charts[f"key{number}"] = _against(outcome, scored, key)
     facts = {
-        "keys": keys,
+        "keys": _varied(trials, keys) if len(trials) > 1 else keys,
         "leaders": _leaders(trials.head(TABLE_TRIALS)),
         "statuses": trials["status"].value_counts(sort=False).to_dict(),
         "failures": _failures(trials),
@@ -67,6 +66,10 @@ def _edge(value: float, spec: Mapping[str, Any]) -> str | None:
     if share <= EDGE and low != 0:
         return "bottom"
     return "top" if share >= 1 - EDGE and high != 1 else None
+
+
+def _varied(trials: pd.DataFrame, keys: list[str]) -> list[str]:
+    return [key for key in keys if trials[key].dropna().map(words.setting).nunique() > 1]
 
 
 def _scored(outcome: Outcome) -> pd.DataFrame:
