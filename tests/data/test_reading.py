@@ -23,7 +23,7 @@ def test_when_a_path_is_given_then_nothing_of_the_demo_remains(read, sales):
 
 
 def test_when_zurich_is_a_local_file_then_it_is_trimmed_and_hourly(read):
-    overlay = Path(__file__).parents[2] / "conf/experiments/zurich.yaml"
+    overlay = Path(__file__).parents[2] / "experiments/zurich.yaml"
     keys = yaml.safe_load(overlay.read_text(encoding="utf-8"))["data"]
     times = pd.date_range("2016-12-30", "2017-01-09 23:45", freq="15min", name="Timestamp")
     names = ["Value_NE5", "Value_NE7", *keys["future_covariates"]]
