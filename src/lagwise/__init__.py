@@ -18,7 +18,10 @@ _HOMES = {"Run": "lagwise.api.run", "load": "lagwise.api.run", "tune": "lagwise.
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'lagwise' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    from lagwise.api.quiet import quiet
+
+    with quiet():
+        return getattr(import_module(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lagwise.api.quiet import quiet
-from lagwise.api.sources import resolve_source
+from lagwise.api.sources import for_newer_data, resolve_source
 from lagwise.core.errors import LagwiseError
-from lagwise.core.settings import DataSettings, ExplainSettings, Settings
+from lagwise.core.settings import ExplainSettings, Settings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,13 +90,14 @@ class Run:
     def forecast(self, data: Any = None, *, refit: bool = False, **settings: Any) -> pd.DataFrame:
         """Forecast from the end of `data`, or of the run's own. Nothing is fitted unless `refit`.
 
-        `data` is what `tune` takes, and further keywords are `data.*` settings.
+        `data` is what `tune` takes, and further keywords are `data.*` settings that differ from
+        the run's.
         """
         with quiet():
             from lagwise import experiment
 
             table, source = resolve_source(data, settings)
-            chosen = DataSettings.checked(source) if source else None
+            chosen = for_newer_data(self.settings.data, source, table) if source else None
             return experiment.forecast(self.path, chosen, table, refit, self._trusted)
 
     def explanation(self, **which: Any) -> Explanation:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lagwise.core.errors import LagwiseError
+from lagwise.core.settings import DataSettings
 
 _COVARIATES = ("past_covariates", "future_covariates")
 
@@ -29,6 +30,16 @@ def resolve_source(data: Any, roles: Mapping[str, Any]) -> tuple[Any, dict[str, 
             "a file's path, or Darts series."
         )
     return data, given | {"path": None, "dataset": None}
+
+
+def for_newer_data(saved: DataSettings, given: Mapping[str, Any], table: Any) -> DataSettings:
+    """Newer data is read as the run's was, but is not cut where the run's was."""
+    is_new = table is not None or given.get("path") or given.get("dataset")
+    dropped = {"path", "dataset", "end"} if is_new else set()
+    settings = DataSettings.checked(saved.model_dump(exclude=dropped) | dict(given))
+    if not (is_new or settings.path or settings.dataset):
+        raise LagwiseError("The run was made from a table in memory. Give the data to read.")
+    return settings
 
 
 def _is_darts(value: Any) -> bool:

@@ -31,11 +31,13 @@ def sweep(request: Request) -> int:
 def plan_jobs(request: Request) -> list[Job]:
     """A job whose settings are at fault has failed already; it does not stop the others."""
     overrides = request.sweep_overrides()
-    swept = {override.key for override in overrides if len(override.values) > 1}
+    # In one order however they were typed, so that a job keeps its folder.
+    several = sorted((not o.is_group, o.key) for o in overrides if len(o.values) > 1)
     each = [[Override(o.key, (value,)) for value in o.values] or [o] for o in overrides]
     jobs = {}
     for combination in itertools.product(*each):
-        label = " ".join(str(override) for override in combination if override.key in swept)
+        by_key = {override.key: override for override in combination}
+        label = " ".join(str(by_key[key]) for _, key in several)
         name = _folder_name(label)
         try:
             jobs[name] = Job(name, label, request.with_overrides(combination).settings())

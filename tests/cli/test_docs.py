@@ -1,0 +1,84 @@
+"""Runs the examples of README.md and docs/*.md.
+
+A page's fenced blocks run in order, in a folder of their own that holds sales.csv and newer.csv
+(daily `date`, `store` and `sales`, from `shop.sales`).
+
+- `bash`: every line is a `lagwise` or `python -m run` command, and must succeed.
+- `python`: runs in the page's one namespace.
+- A block whose first line is a file's name, as in `# conf/model/mine.yaml`, is saved as that file.
+- Any other `yaml` block must be valid settings.
+- A block after the line `<!-- not run: the reason -->` is left out.
+
+To keep this quick, each run's budget is cut down after its settings have been checked.
+"""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from cli.shop import run, sales
+
+from lagwise.api.layers import Layers
+
+CHECKOUT = Path(__file__).parents[2]
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+BLOCK = re.compile(r"(<!-- not run: [^\n]+ -->\s*)?^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def examples(page):
+    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
+    return [(kind, code) for mark, kind, code in blocks if kind in RUNNERS and not mark]
+
+
+def run_commands(code, namespace):
+    for line in code.replace("\\\n", " ").splitlines():
+        if words := shlex.split(re.sub(r"^python -m run\b", "lagwise", line), comments=True):
+            assert words[0] == "lagwise", f"mark this block as not run: {line}"
+            assert run(*words[1:]) == 0, line
+
+
+def check_settings(code, namespace):
+    Path("example.yaml").write_text(code, encoding="utf-8")
+    assert run("example.yaml", "--cfg", "job") == 0, code
+
+
+RUNNERS = {"bash": run_commands, "python": exec, "yaml": check_settings}
+
+
+@pytest.fixture
+def small_budget(monkeypatch):
+    checked = Layers.settings
+
+    def cut_down(layers):
+        asked = checked(layers)
+        layers.add(
+            {
+                "workers": 1,
+                "search.trials": min(asked.search.trials, 2),
+                "backtest.folds": asked.backtest.folds or 2,
+                "holdout.refit_every": asked.holdout.refit_every or 0,
+            }
+        )
+        for name in ("n_estimators", "iterations"):
+            if name in asked.model.get("params", {}):
+                layers.add({f"model.params.{name}": 10})
+        return checked(layers)
+
+    monkeypatch.setattr(Layers, "settings", cut_down)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
+def test_when_a_pages_examples_are_run_then_they_succeed(page, small_budget, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    sales().to_csv("sales.csv", index=False)
+    sales(210).to_csv("newer.csv", index=False)
+    namespace = {}
+    for kind, code in examples(page):
+        if name := re.match(r"# ([\w/]+\.(yaml|py))\n", code):
+            Path(name[1]).parent.mkdir(parents=True, exist_ok=True)
+            Path(name[1]).write_text(code, encoding="utf-8")
+        else:
+            RUNNERS[kind](code, namespace)
