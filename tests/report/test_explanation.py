@@ -27,3 +27,7 @@ def test_when_one_forecast_is_explained_then_its_terms_add_up_to_it(browser, sav
 def test_when_several_forecasts_are_given_then_they_are_not_added_together(hourly):
     with pytest.raises(LagwiseError, match="120 were chosen"):
         render_explanation(hourly, Explanation(hourly.shap, "exact tree SHAP"))
+
+
+def test_when_a_quantile_is_explained_then_the_page_does_not_call_it_the_forecast(hourly):
+    assert "Why the 0.9 quantile is" in render_explanation(hourly, one_explanation(hourly), 0.9)

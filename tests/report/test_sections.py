@@ -174,3 +174,18 @@ def test_when_the_shown_command_is_typed_then_it_gives_the_same_settings(hourly)
     typed = provenance.build(View(replace(hourly, settings=settings), 0)).facts["command"]
     arguments.words = shlex.split(typed.replace("\\\n", ""))[1:]
     assert Request.from_arguments(arguments).settings() == settings
+
+
+def test_when_most_actuals_are_zero_then_a_zero_quantile_counts_as_calibrated(hourly):
+    rows = hourly.holdout.assign(actual=np.arange(192) % 4 // 3 * 5.0, **{"q0.1": 0.0, "q0.5": 0.0})
+    drawn = shown(errors, replace(hourly, holdout=rows), "calibration")
+    assert drawn["below"].tolist() == [0.1, 0.5, 1.0]
+
+
+def test_when_the_largest_series_has_ended_then_the_page_opens_on_another():
+    run = quarterly_panel()
+    largest, second, *_ = forecast.build(View(run, 0)).controls[0].options
+    rows = run.holdout
+    rows = rows.assign(actual=rows["actual"].mask(rows["id"] == run.panel.ids[largest]))
+    first, *_, last = forecast.build(View(replace(run, holdout=rows), 0)).controls[0].options
+    assert (first, last) == (second, largest)

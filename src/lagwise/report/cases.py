@@ -17,8 +17,8 @@ NEXT_FORECASTS = 120
 
 def next_forecasts(view: View, table: pd.DataFrame) -> Pane:
     forecasts = table.drop_duplicates(FORECAST)
-    forecasts = forecasts.assign(size=-view.sizes[forecasts["series"]]).sort_values(
-        ["size", "step"]
+    forecasts = forecasts.assign(rank=np.argsort(view.by_size)[forecasts["series"]]).sort_values(
+        ["rank", "step"]
     )
     # Where there are too many, every series keeps its first steps.
     each = max(1, NEXT_FORECASTS // forecasts["series"].nunique())
@@ -37,7 +37,7 @@ def worst_misses(view: View, table: pd.DataFrame) -> Pane:
     rows = rows.assign(miss=(rows["point"] - rows["actual"]).abs() / scale)
     chosen = rows.sort_values("miss", ascending=False, kind="stable").head(WORST_MISSES)
     names = [
-        f"{_describe(view, row)} · actual {words.number(row['actual'], 4)}"
+        f"{_describe(view, row)} · actual {words.value(row['actual'])}"
         for row in chosen.to_dict("records")
     ]
     caption = "The explained forecasts that were furthest from the actual."

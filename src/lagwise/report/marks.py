@@ -13,7 +13,7 @@ BLUE, ORANGE, SKY, AMBER = "#0072b2", "#d55e00", "#56b4e9", "#e69f00"
 INK, MUTED, GREY, RULE = "#1b2733", "#566472", "#98a4b0", "#e4e8ec"
 RAMP = ["#eef5fa", SKY, BLUE, "#06304d"]
 HEIGHT = 220
-_LETTER_WIDTH = 6.5  # pixels, on average, in a label
+_LETTER_WIDTH = 6.7  # pixels, on average, in a label
 
 THEME: Spec = {
     "font": "system-ui, 'Segoe UI', Helvetica, Arial, 'Liberation Sans', sans-serif",

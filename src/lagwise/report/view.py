@@ -107,9 +107,15 @@ class View:
         errors = self.measure_by(self.scored["series"].to_numpy(), self.error_metric)
         return errors.dropna().sort_values(ascending=False, kind="stable")
 
+    @cached_property
+    def by_size(self) -> Ints:
+        """Series, largest first. Those with nothing to score, such as ended ones, come last."""
+        unscored = ~np.isin(np.arange(len(self.ids)), self.scored["series"].unique())
+        return np.lexsort((-self.sizes, unscored))
+
     def notable_series(self, limit: int) -> dict[int, str]:
         """Labels of all series, largest first; or, if too many, of the largest and the worst."""
-        by_size = np.argsort(-self.sizes, kind="stable").tolist()
+        by_size = self.by_size.tolist()
         if len(by_size) <= limit:
             return {series: self.ids[series] for series in by_size}
         chosen = {series: f"{self.ids[series]} (large)" for series in by_size[: limit // 2]}

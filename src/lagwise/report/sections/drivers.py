@@ -134,7 +134,8 @@ def _by_step(
     encoding: Spec = {
         "x": marks.category("step", f"{view.unit.capitalize()}s ahead") | {"sort": "ascending"},
         "y": marks.named_rows("name", lift=19),
-        "color": marks.shade("size", f"Mean absolute effect ({unit})", zero=True),
+        "color": marks.shade("size", f"Mean absolute effect ({unit})", zero=True)
+        | {"legend": {"offset": 20}},
         "tooltip": marks.tips(name="Feature", step="From step") + marks.number_tips(size="Effect"),
     }
     encoding["y"]["scale"] = {"paddingInner": 0.62, "paddingOuter": 0.45}

@@ -39,6 +39,7 @@ def build(view: View) -> Pane:
             "series": _notable(view, table).to_dict("records"),
             "scored": len(table),
             "wins": int((table["model"] < table["baseline"]).sum()),
+            "losses": int((table["model"] > table["baseline"]).sum()),
             "quartiles": table["model"].quantile([0.25, 0.5, 0.75]).tolist(),
         }
     return Pane(charts, facts=facts)
@@ -133,18 +134,30 @@ def _share_axis(field: str, title: str) -> Spec:
 
 
 def _calibration(view: View) -> Chart:
-    actual = view.scored["actual"]
-    below = [(actual <= view.scored[column]).mean() for column in view.quantile_columns]
-    rows = pd.DataFrame({"level": view.outcome.settings.quantiles, "below": below})
+    actual = view.scored["actual"].to_numpy()[:, None]
+    quantiles, levels = (
+        view.scored[view.quantile_columns].to_numpy(),
+        view.outcome.settings.quantiles,
+    )
+    under, up_to = (actual < quantiles).mean(axis=0), (actual <= quantiles).mean(axis=0)
+    # An actual equal to its quantile, as zeros often are, may count on either side.
+    below = np.clip(levels, under, up_to)
+    rows = pd.DataFrame({"level": levels, "below": below, "under": under, "up_to": up_to})
     encoding = {
         "x": _share_axis("level", "Quantile"),
-        "y": _share_axis("below", "Actuals at or below it"),
+        "y": _share_axis("below", "Actuals below it"),
     }
-    tooltip = marks.number_tips(level="Quantile", below="Share at or below")
+    ties = encoding | {"y": encoding["y"] | {"field": "under"}, "y2": {"field": "up_to"}}
     spec = marks.dotted_line(
-        encoding | {"tooltip": tooltip}, len(rows), marks.diagonal(encoding, [0, 1])
+        encoding | {"tooltip": marks.number_tips(level="Quantile", below="Share below")},
+        len(rows),
+        marks.diagonal(encoding, [0, 1]),
+        marks.layer("rule", ties, color=marks.SKY, strokeWidth=4),
     )
-    return Chart("Calibration", "Honest quantiles lie on the dashed line.", spec, rows)
+    caption = "Honest quantiles lie on the dashed line."
+    if (up_to - under).max() > 0.01:
+        caption += " A bar spans the actuals that equal the quantile, which count on either side."
+    return Chart("Calibration", caption, spec, rows)
 
 
 def _coverage(view: View, steps: Ints, x: Spec) -> Chart:
