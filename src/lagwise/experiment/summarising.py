@@ -23,6 +23,7 @@ from lagwise.search import SearchResult, describe_space, trials_table
 from lagwise.store import fingerprint
 
 _PACKAGES = "lagwise darts lightgbm xgboost xgboost-cpu catboost scikit-learn shap pandas numpy"
+_PACKAGES += " prophet statsmodels"
 _NAMED = 5
 
 
@@ -42,6 +43,7 @@ def summarise(
     count = len(held.table.drop_duplicates(["id", "target", "timestamp"]))
     sample = f"{count} holdout forecasts: the {WORST} worst misses, and a seeded random sample"
     sample += ", half of it from the largest series." if len(job.panel.ids) > 1 else "."
+    notes = list(ahead.notes or held.notes)  # they may describe a fit: the final one matters most
     summary = Summary(
         metric=settings.metric,
         winner=_winner(choice),
@@ -49,7 +51,7 @@ def summarise(
         baselines={name: _metrics(rows) for name, rows in rivals.items()},
         skill=gain,
         beats_baseline=gain.low is not None and gain.low > 0,
-        explained=Explained(method=held.method, sample=sample, notes=list(held.notes)),
+        explained=Explained(method=held.method, sample=sample, notes=notes),
         warnings=_warnings(job, search, confirmed),
         space=describe_space(space),
         seconds={
@@ -96,7 +98,7 @@ def _warnings(job: Job, search: SearchResult, confirmed: Confirmed) -> list[str]
     for some, what in (
         (
             panel.end - panel.start < max(panel.season, 3),
-            "have under a season of history, so their forecasts lean on the other series",
+            "have under a season of history, so their forecasts have little to go on",
         ),
         (panel.start >= cutoffs, "began too late to be scored in the holdout"),
         (

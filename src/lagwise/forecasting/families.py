@@ -1,6 +1,7 @@
 """The registry of model families. A family is a line here and a file in conf/model."""
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Any
 
@@ -20,11 +21,13 @@ class Family:
     is_linear: bool = False
     forecaster: str = "lagged.model:LagModel"
     space: str = "lagged.space:LagSpace"
+    extra: str | None = None  # an optional library, and the extra of that name that installs it
 
     @property
     def modules(self) -> list[str]:
         """What a worker should import ahead of its first fit."""
-        return [self._path(part).partition(":")[0] for part in ("forecaster", "learner")]
+        parts = (part for part in ("forecaster", "learner") if getattr(self, part))
+        return [self._path(part).partition(":")[0] for part in parts]
 
     def load(self, part: str) -> Any:
         return resolve_name(self._path(part))
@@ -42,6 +45,12 @@ def _trees(title: str, estimator: str, work: float) -> Family:
     return Family(title, "scikit:Trees", work, ("poisson",), f"sklearn.{estimator}")
 
 
+def _local(title: str, forecaster: str, space: str, extra: str | None = None) -> Family:
+    """A model for each series. It has no lag matrix, and its space counts its work."""
+    forecaster, space = f"statistical.{forecaster}", f"statistical.space:{space}"
+    return Family(title, "", 0, forecaster=forecaster, space=space, extra=extra)
+
+
 FAMILIES = {
     "lgbm": Family("LightGBM", "lgbm:LightGBM", 0.005, _BOTH),
     "xgboost": Family("XGBoost", "xgb:XGBoost", 0.007, _BOTH),
@@ -52,6 +61,12 @@ FAMILIES = {
     "ridge": _linear("ridge regression", "Ridge", *_BOTH),
     "bayesian_ridge": _linear("Bayesian ridge regression", "BayesianRidge", "quantile"),
     "sklearn": Family("your estimator", "scikit:Scikit", 1.0),
+    "arima": _local("ARIMA", "arima:Arima", "ArimaSpace"),
+    "prophet_xgb": _local("Prophet plus XGBoost", "hybrid:ProphetXgb", "HybridSpace", "prophet"),
+    "prophet_then_xgb": _local(
+        "Prophet feeding XGBoost", "hybrid:ProphetThenXgb", "HybridSpace", "prophet"
+    ),
+    "ar_net": _local("autoregressive network", "ar_net:ArNet", "NetSpace"),
 }
 
 
@@ -61,4 +76,6 @@ def family(name: str) -> Family:
             f"model.family={name} is not known.{suggest(name, FAMILIES)} "
             f"Use one of {', '.join(FAMILIES)}."
         )
+    if (extra := FAMILIES[name].extra) and find_spec(extra) is None:
+        raise LagwiseError(f"model={name} needs {extra}. Run: pip install 'lagwise[{extra}]'")
     return FAMILIES[name]
