@@ -7,16 +7,27 @@ import numpy as np
 from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.panel import Panel
 
+_ALL = slice(None)
 
-def read(values: Floats, series: Ints, positions: Ints, limit: Ints | None = None) -> Floats:
+
+def read(
+    values: Floats,
+    series: Ints,
+    positions: Ints,
+    limit: Ints | None = None,
+    column: int | None = None,
+) -> Floats:
     """`values[series, positions]`, with NaN outside the data and from `limit` on.
 
-    `values` is (series, position, ...), `positions` is (row, n); the result is (row, n, ...).
+    `values` is (series, position, ...), `positions` is (row, n); the result is (row, n, ...), or
+    (row, n) for one `column`.
     """
     length = values.shape[1]
     top = length if limit is None else np.minimum(limit, length)[:, None]
-    flat = values.reshape(len(values) * length, *values.shape[2:])
-    found = flat.take(series[:, None] * length + positions, axis=0, mode="clip")
+    flat, index = values.reshape(-1, *values.shape[2:]), series[:, None] * length + positions
+    if column is not None:
+        flat, index = flat.ravel(), index * flat.shape[1] + column
+    found = flat.take(index, axis=0, mode="clip")
     found[(positions < 0) | (positions >= top)] = np.nan
     return found
 
@@ -33,12 +44,12 @@ class History:
         self.panel = panel
         self._values = panel.targets.values
 
-    def mean(self, series: Ints, origins: Ints) -> Floats:
-        return self._before(self._totals, series, origins)
+    def mean(self, series: Ints, origins: Ints, targets: int | slice = _ALL) -> Floats:
+        return self._before(self._totals, series, origins, targets)
 
-    def scale(self, series: Ints, origins: Ints) -> Floats:
+    def scale(self, series: Ints, origins: Ints, targets: int | slice = _ALL) -> Floats:
         """The mean absolute seasonal change: MASE's denominator."""
-        return self._before(self._changes, series, origins)
+        return self._before(self._changes, series, origins, targets)
 
     def last(self, series: Ints, origins: Ints) -> Floats:
         """The latest value that is not missing."""
@@ -53,9 +64,9 @@ class History:
     def _clip(self, positions: Ints) -> Ints:
         return positions.clip(0, self._values.shape[1] - 1)
 
-    def _before(self, sums: tuple[Floats, Ints], series: Ints, origins: Ints) -> Floats:
-        total, count = (part[series, self._clip(origins - 1)] for part in sums)
-        return ratio(total, count * (origins[:, None] > 0))
+    def _before(self, sums: tuple[Floats, Ints], series: Ints, origins: Ints, targets: int | slice) -> Floats:
+        total, count = (part[series, self._clip(origins - 1), targets] for part in sums)
+        return ratio(total, (count.T * (origins > 0)).T)
 
     @cached_property
     def _totals(self) -> tuple[Floats, Ints]:

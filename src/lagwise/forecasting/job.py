@@ -21,7 +21,7 @@ from lagwise.forecasting.scoring import Exam, mix
 
 # Of a larger fold, every candidate is scored on the same seeded sample of this many forecasts.
 MOST_SCORED = 2000
-_FEWEST_SCORED = 60  # in a cheap round
+_FEWEST_VALUES = 2400  # that a cheap round scores
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,14 @@ class Job:
         return Exam(self.history, self.task, Origins(series, at[which, series]), offsets[which])
 
     def fold_exam(self, fold: int, fidelity: float = 1.0) -> Exam:
+        """The forecasts that a fold scores. A cheap round has fewer series, or fewer origins."""
         exam = self.exam([self.plan.folds[fold]])
         rows = np.flatnonzero(np.isfinite(exam.actual).any(axis=(1, 2)))
-        count = max(_FEWEST_SCORED, int(min(len(rows), MOST_SCORED) * fidelity**0.6))
-        return exam[np.sort(np.random.default_rng(fold).permutation(rows)[:count])]
+        fewest = -(-_FEWEST_VALUES // (self.task.horizon * len(self.panel.targets)))
+        count = max(fewest, int(min(len(rows), MOST_SCORED) * fidelity**0.6))
+        ranks = np.random.default_rng(fold).permutation(len(self.panel.ids))
+        order = np.lexsort((-exam.offsets[rows], ranks[exam.origins.series[rows]]))
+        return exam[np.sort(rows[order[:count]])]
 
     def training(self, fold: Fold, fidelity: float = 1.0, bands: bool = True) -> Training:
         cutoffs = self.plan.anchors(self.panel) + fold.cutoff

@@ -1,17 +1,23 @@
 """Forecasts through Darts. This is the only caller of `historical_forecasts`.
 
-Each (series, origin) becomes a block that holds no target or past covariate from the origin on,
-so there is nothing to leak. Blocks are laid end to end in one Darts series, because Darts calls
-the estimator once for each series and a panel may have thousands.
+Darts calls the estimator once for each series, and builds a lag row for every position between
+two origins. So origins reach it in whichever of two forms is cheaper:
+
+- a run: one series, with evenly spaced origins;
+- a tape: a block for each (series, origin), laid end to end as one Darts series. A block holds no
+  target or past covariate from its origin on, so recursive forecasts always take this form.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from darts import TimeSeries
 from darts.models.forecasting.sklearn_model import SKLearnModel
+from sklearn.base import clone
 
 from lagwise.core.arrays import Floats, Ints
+from lagwise.forecasting.forecaster import Origins
 from lagwise.forecasting.lagged.inputs import Inputs
 from lagwise.forecasting.lagged.layout import Group, Layout
 
@@ -20,10 +26,8 @@ _ARGUMENTS: dict[Group, str] = {
     "past": "past_covariates",
     "future": "future_covariates",
 }
-# Darts builds a lag row for every position between two origins. Past this many cells for a
-# block, a call for each block is cheaper than those rows.
-_CELLS_PER_CALL = 600_000
-_CELLS_AT_ONCE = 8_000_000
+_CELLS_PER_SERIES = 2_000_000  # of a lag matrix: what Darts could build in the time of one call
+_CELLS_AT_ONCE = 16_000_000
 
 
 def darts_model(layout: Layout, estimator: Any) -> SKLearnModel:
@@ -55,48 +59,71 @@ def mount(layout: Layout, estimator: Any) -> SKLearnModel:
     blank = np.zeros(sum(_reach(layout, layout.chunk)) + 2)
     series = _darts_series(layout, [blank] * len(layout.channels))
     # Given lists, Darts keeps no training series to fall back on.
-    return darts_model(layout, estimator).fit(
-        **{name: [one, one] for name, one in series.items()}, fitted=True
-    )
+    model = darts_model(layout, clone(estimator))  # Darts copies what it is built with
+    model.model = estimator
+    return model.fit(**{name: [one, one] for name, one in series.items()}, fitted=True)
 
 
-def blocks(inputs: Inputs, series: Ints, origins: Ints, n: int) -> dict[str, TimeSeries]:
-    """Darts' arguments for forecasting `n` steps from each origin."""
-    before, after = _reach(inputs.layout, n)
-    positions = origins[:, None] + np.arange(-before, after)
-    channels = inputs.layout.channels
-    values = [inputs.read(c, series, positions, origins, origins).ravel() for c in channels]
-    return _darts_series(inputs.layout, values)
-
-
-def backtest(model: SKLearnModel, inputs: Inputs, series: Ints, origins: Ints, n: int) -> Floats:
+def backtest(model: SKLearnModel, inputs: Inputs, origins: Origins, n: int) -> Floats:
     """`n` steps from each origin, shaped (origin, step, target)."""
-    layout = inputs.layout
-    before, after = _reach(layout, n)
-    cells = (before + after) * layout.width
-    # In this mode Darts predicts from every position, not only from the origins.
-    predicts_all = layout.last_step_only and n <= layout.chunk
-    size = 1 if predicts_all or cells > _CELLS_PER_CALL else _CELLS_AT_ONCE // cells
-    per_call = size * max(1, _CELLS_AT_ONCE // (size * (before + after) * len(layout.channels)))
-    paths = []
-    for first in range(0, len(series), per_call):
-        starts = range(first, min(first + per_call, len(series)), size)
-        tapes = [blocks(inputs, series[i : i + size], origins[i : i + size], n) for i in starts]
+    layout, (before, after) = inputs.layout, _reach(inputs.layout, n)
+    paths = np.empty((len(origins), n, len(layout.of("target"))))
+    for stride, batch in _batches(layout, origins, n):
+        arguments = [darts_inputs(inputs, origins[rows], n, stride) for rows in batch]
+        stride = stride or before + after
         forecasts = model.historical_forecasts(
-            **{name: [tape[name] for tape in tapes] for name in tapes[0]},
+            **{name: [one[name] for one in arguments] for name in arguments[0]},
             start=before,
-            stride=before + after,
+            stride=stride,
             forecast_horizon=n,
             retrain=False,
             last_points_only=False,
             show_warnings=False,
         )
-        for forecast in (one for tape in forecasts for one in tape):
-            # Darts moves a start that it dislikes without a word.
-            if forecast.start_time() % (before + after) != before + layout.shift:
-                raise RuntimeError("Darts forecast from another origin than the one asked for")
-            paths.append(forecast.values(copy=False))
-    return np.stack(paths).reshape(len(series), n, -1)
+        for rows, made in zip(batch, forecasts, strict=True):
+            # Darts moves a start that it dislikes, and drops origins, without a word.
+            if len(made) < len(rows) or made[0].start_time() != before + layout.shift:
+                raise RuntimeError("Darts forecast from other origins than those asked for")
+            paths[rows] = [one.values(copy=False) for one in made[: len(rows)]]
+    return paths
+
+
+def darts_inputs(
+    inputs: Inputs, origins: Origins, n: int, stride: int | None = None
+) -> dict[str, TimeSeries]:
+    """Darts' arguments for `n` steps from each origin: a run if they have a `stride`, or a tape."""
+    layout, (before, after) = inputs.layout, _reach(inputs.layout, n)
+    series, limit = origins.series, origins.at
+    positions, statistics_at = limit[:, None] + np.arange(-before, after), limit[:, None]
+    if stride:
+        positions = np.arange(limit[0] - before, limit[-1] + after)[None]
+        series, limit, statistics_at = series[:1], limit[-1:], positions - layout.shift
+    values = [inputs.read(c, series, positions, limit, statistics_at) for c in layout.channels]
+    return _darts_series(layout, [one.ravel() for one in values])
+
+
+def _batches(layout: Layout, origins: Origins, n: int) -> Iterator[tuple[int | None, list[Ints]]]:
+    """For each call to Darts: the stride of its runs (None for tapes), and each one's origins."""
+    span = sum(_reach(layout, n))
+    order = np.lexsort((origins.at, origins.series))
+    gaps = np.where(np.diff(origins.series[order]) == 0, np.diff(origins.at[order]), 0)
+    stride = int(gaps[gaps > 0].min(initial=span))
+    runs = np.split(order, np.flatnonzero(gaps != stride) + 1)
+    as_runs = len(runs) * _CELLS_PER_SERIES + (len(order) - len(runs)) * stride * layout.width
+    one_shot = n <= layout.chunk
+    if one_shot and not layout.last_step_only and as_runs < len(order) * span * layout.width:
+        pieces = [part for run in runs for part in _split(run, stride * layout.width)]
+        yield from ((stride, pieces[i : i + 200]) for i in range(0, len(pieces), 200))
+        return
+    # With multi_models=False inside one chunk, Darts would predict from a tape's every position.
+    cells = _CELLS_AT_ONCE if one_shot and layout.last_step_only else span * layout.width
+    tapes = _split(np.arange(len(order)), cells)
+    yield from ((None, tapes[i : i + 200]) for i in range(0, len(tapes), 200))
+
+
+def _split(rows: Ints, cells_each: int) -> list[Ints]:
+    size = max(1, _CELLS_AT_ONCE // cells_each)
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
 def _reach(layout: Layout, n: int) -> tuple[int, int]:

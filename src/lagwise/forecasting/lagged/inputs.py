@@ -85,7 +85,7 @@ class Inputs:
     def rows(self, series: Ints, origins: Ints, limit: Ints, statistics_at: Ints) -> Lagged:
         """The rows of Darts' lag matrix at these origins."""
         return [
-            self.read(c, series, origins[:, None] + np.array(c.lags), limit, statistics_at)
+            self.read(c, series, origins[:, None] + np.array(c.lags), limit, statistics_at[:, None])
             for c in self.layout.channels
         ]
 
@@ -95,23 +95,16 @@ class Inputs:
         panel, column = self.panel, channel.column
         match channel.role:
             case "target":
-                return _column(panel.targets.values, column, series, positions, limit)
+                return read(panel.targets.values, series, positions, limit, column)
             case "past":
-                return _column(panel.past.values, column, series, positions, limit)
+                return read(panel.past.values, series, positions, limit, column)
             case "future":
-                return _column(panel.future.values, column, series, positions, None)
+                return read(panel.future.values, series, positions, None, column)
             case "calendar":
                 return read(self._calendar[column], np.zeros_like(series), positions)
             case "static":
-                constant = panel.static.values[series, column]
-            case "mean":
-                constant = self.history.mean(series, statistics_at)[:, column]
-            case "scale":
-                constant = self.history.scale(series, statistics_at)[:, column]
-        return np.broadcast_to(constant[:, None], positions.shape)
-
-
-def _column(
-    values: Floats, column: int, series: Ints, positions: Ints, limit: Ints | None
-) -> Floats:
-    return read(np.ascontiguousarray(values[:, :, column]), series, positions, limit)
+                found = panel.static.values[series, column, None]
+            case "mean" | "scale":
+                each = np.repeat(series, statistics_at.shape[1]), statistics_at.ravel()
+                found = getattr(self.history, channel.role)(*each, column).reshape(len(series), -1)
+        return np.broadcast_to(found, positions.shape)

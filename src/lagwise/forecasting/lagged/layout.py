@@ -49,6 +49,10 @@ class Layout:
     seasons: tuple[int, ...]
     step_seconds: float | None
 
+    def __deepcopy__(self, memo: object) -> "Layout":
+        """It never changes, and copying thousands of lags one by one takes as long as a fit."""
+        return self
+
     @property
     def words(self) -> Words:
         return Words(self.step_seconds)
@@ -79,7 +83,7 @@ class Layout:
         return [(channel, values) for channel, values in pairs if channel.role in roles]
 
     def split(self, matrix: Floats) -> Lagged:
-        return [matrix[:, columns] for columns in self._columns]
+        return [matrix.take(columns, axis=1) for columns in self._columns]
 
     @staticmethod
     def place(channel: Channel, lag: int) -> tuple[int, int]:
@@ -88,8 +92,9 @@ class Layout:
 
     @cached_property
     def _columns(self) -> list[Ints]:
-        groups, lags = np.array([self.place(c, lag) for c in self.channels for lag in c.lags]).T
         sizes = [len(channel.lags) for channel in self.channels]
+        groups = np.repeat([self.place(channel, 0)[0] for channel in self.channels], sizes)
+        lags = np.concatenate([channel.lags for channel in self.channels])
         return np.split(np.argsort(np.lexsort((lags, groups))), np.cumsum(sizes)[:-1])
 
     def calls(self, n: int) -> list[tuple[int, int]]:

@@ -80,7 +80,7 @@ class LagModel:
 
     def predict(self, history: History, origins: Origins, bands: bool) -> Forecasts:
         inputs = self._inputs(history)
-        paths = backtest(self.darts(), inputs, origins.series, origins.at, self._n)
+        paths = backtest(self.darts(), inputs, origins, self._n)
         point = paths[:, self._skipped :]
         if not bands:
             return Forecasts(point, np.empty((*point.shape, 0)))
@@ -155,7 +155,7 @@ class LagModel:
         )
         origins, paths = Origins(*pairs), None
         if self._recursive:
-            paths = backtest(self.darts(), inputs, origins.series, origins.at, self._n)
+            paths = backtest(self.darts(), inputs, origins, self._n)
         lines, tables = rows * len(names) + picks.targets, []
         for cells, lagged, outputs in self._calls(inputs, origins, paths, rows, picks.steps):
             for group, some, design in self.estimator.designs(lagged, lines[cells], outputs):
