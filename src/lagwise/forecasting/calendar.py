@@ -25,7 +25,7 @@ class Field:
 FIELDS = {
     "minute": Field("minute of the hour", 60, lambda t: t.minute),
     "hour": Field("hour of the day", 24, lambda t: t.hour + t.minute / 60),
-    "dayofweek": Field("day of the week", 7, lambda t: t.dayofweek),
+    "dayofweek": Field("day of the week (0 is Monday)", 7, lambda t: t.dayofweek),
     "day": Field("day of the month", 31, lambda t: t.day),
     "dayofyear": Field("day of the year", 365.25, lambda t: t.dayofyear),
     "week": Field("week of the year", 52.18, lambda t: t.isocalendar().week),

@@ -59,4 +59,5 @@ def next_sample(exam: Exam, raw: Forecasts, fit: int) -> Sampled:
 def _largest(exam: Exam) -> Ints:
     series = np.unique(exam.origins.series)
     sizes = np.abs(np.nan_to_num(exam.history.mean(series, exam.history.panel.end[series])))
-    return series[np.argsort(-sizes.sum(axis=1), kind="stable")[:_LARGEST]]
+    has_ended = exam.history.panel.end[series] < exam.history.panel.end.max() - exam.task.horizon
+    return series[np.lexsort((-sizes.sum(axis=1), has_ended))[:_LARGEST]]

@@ -6,7 +6,7 @@ from lagwise.core.arrays import Floats, Ints
 from lagwise.forecasting.history import ratio
 from lagwise.forecasting.lagged.features import Feature, Table, Window, latest, mean
 from lagwise.forecasting.lagged.layout import Channel, Layout
-from lagwise.forecasting.lagged.target_features import FEW_LAGS, OFF
+from lagwise.forecasting.lagged.target_features import FEW_LAGS
 
 
 def dense(channel: Channel, values: Floats, length: int) -> Floats:
@@ -88,50 +88,6 @@ def add_future(
         add(f"against the latest known {point}", value - same[:, 0])
         if len(cycles) > 1:
             add(f"against its usual value at the {point}", value - mean(same, 0.75**cycles))
-
-
-def add_response(
-    table: Table,
-    layout: Layout,
-    known: list[tuple[Channel, Floats]],
-    target: Window,
-    lines: Ints,
-    steps: Ints,
-) -> None:
-    """What the known covariates imply, by how the target answered to them inside the window."""
-    known = [(c, v) for c, v in known if c.labels is None and len(c.asked) > FEW_LAGS]
-    if not known or "response" in OFF:
-        return
-    season = layout.seasons[0] if layout.seasons else 1
-    cycles = min(target.length, *(-channel.lags[0] for channel, _ in known)) // season
-    if cycles < 3:
-        return
-    n, origins = cycles * season, len(known[0][1])
-    past = np.stack([v[:, -c.lags[0] - n : -c.lags[0]] for c, v in known], axis=1)
-    past = past.reshape(origins, len(known), cycles, season)
-    y = target.values[:, -n:].reshape(origins, -1, cycles, season)
-    decay = 0.9 ** np.arange(cycles)[::-1]
-    x_usual, y_usual = (mean(a.swapaxes(2, 3), decay) for a in (past, y))
-    root = np.sqrt(decay)[:, None]
-    x = np.nan_to_num((past - x_usual[:, :, None]) * root).reshape(origins, -1, n)
-    y = np.nan_to_num((y - y_usual[:, :, None]) * root).reshape(origins, -1, n)
-    gram = x @ x.swapaxes(1, 2)
-    diagonal = np.arange(len(known))
-    gram[:, diagonal, diagonal] = gram[:, diagonal, diagonal] * (1.05 + 5 / n) + 1e-12
-    slopes = np.linalg.solve(gram, x @ y.swapaxes(1, 2))
-    rows, column = np.divmod(lines, y.shape[1])
-    total = np.zeros(len(lines))
-    for index, (channel, values) in enumerate(known):
-        unusual = values[rows, steps - channel.lags[0]] - x_usual[rows, index, steps % season]
-        effect = slopes[rows, index, column] * unusual
-        table.add(Feature(channel.name, "effect at its recent rate", "change"), effect)
-        total += np.nan_to_num(effect)
-    if "response2" in OFF:
-        return
-    base = y_usual[rows, column, steps % season]
-    table.add(Feature(None, "usual value plus the covariates' effects", "level"), base + total)
-    left = (y - slopes.swapaxes(1, 2) @ x)[:, :, -season:].mean(axis=2)[rows, column]
-    table.add(Feature(None, "recent excess that the covariates leave", "change"), left)
 
 
 def add_other_targets(table: Table, layout: Layout, window: Window, lines: Ints) -> None:

@@ -78,7 +78,7 @@ class LagEstimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
             else:
                 centre = design.scaling.to_model(point)
                 features = self.regressors_[group, MEDIAN].encode(design.features)
-                around = self.spread_.offsets(features, centre, self.task.levels)
+                around = self.spread_.offsets(features, centre)
                 quantiles = design.scaling.to_target(centre + around.T)
             found[cells] = (quantiles - point).T
         return found
@@ -112,7 +112,7 @@ class LagEstimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
             (group, level): regressor(self.recipe, self.task.seed, level).restore(saved, trusted)
             for group, level, saved in state["regressors"]
         }
-        self.spread_ = state["spread"] and Spread(self.task.seed).restore(state["spread"])
+        self.spread_ = state["spread"] and Spread(self.task).restore(state["spread"])
         return self
 
     @property
@@ -143,4 +143,4 @@ class LagEstimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
             )
         # A model for each step fits its training rows too closely for their errors to tell much.
         if bands and self.is_pooled and not fits_quantiles:
-            self.spread_ = Spread(self.task.seed).fit(rows, self.regressors_[group, MEDIAN])
+            self.spread_ = Spread(self.task).fit(rows, self.regressors_[group, MEDIAN])

@@ -79,6 +79,12 @@ class Window:
         sums, counts = self._sums.ravel(), self._counts.ravel()
         return ratio(sums[stop] - sums[start], counts[stop] - counts[start])
 
+    def trailing(self, n: int) -> Floats:
+        """At every position, the mean of the `n` values up to it."""
+        start = np.maximum(np.arange(1, self.length + 1) - n, 0)
+        sums, counts = (a[:, 1:] - a[:, start] for a in (self._sums, self._counts))
+        return ratio(sums, counts)
+
     def recent(self, n: int) -> Floats:
         """Each row's mean over its last `n` positions."""
         return self.between(np.arange(len(self.values)), self.length - n, self.length)
@@ -87,8 +93,9 @@ class Window:
 def mean(values: Floats, weights: Floats | float = 1.0) -> Floats:
     """Along the last axis, ignoring NaN, and NaN (without a warning) where all are missing."""
     seen = np.isfinite(values)
-    weights = np.broadcast_to(weights, values.shape[-1:])
-    return ratio((np.where(seen, values, 0) * weights).sum(axis=-1), (seen * weights).sum(axis=-1))
+    weights = np.broadcast_to(weights, values.shape[-1:]).astype(values.dtype)
+    totals = np.einsum("...i,i", np.where(seen, values, 0), weights)
+    return ratio(totals, np.einsum("...i,i", seen, weights))
 
 
 def quantiles(values: Floats, *levels: float) -> list[Floats]:

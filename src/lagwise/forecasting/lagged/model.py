@@ -32,6 +32,7 @@ from lagwise.forecasting.lagged.size import origin_budget, reduced
 from lagwise.forecasting.lagged.terms import is_rescaled, terms
 
 _CELLS_AT_ONCE = 4_000_000
+_SETTLING = 4
 _RESCALED = (
     "The model works on a curved scale (a logarithm or a root), so its SHAP values were rescaled "
     "in proportion to sum to the forecast in the target's units."
@@ -57,11 +58,14 @@ class LagModel:
         available = int((training.cutoffs - training.first).clip(0).sum())
         recipe = reduced(self.recipe, layout, available, training.fidelity)
         self.estimator = LagEstimator(layout, recipe, self.task)
-        first = training.first
-        if not self.estimator.is_pooled:
-            # As in Darts, a row needs all its lags, unless that would cost a series half its rows.
-            reach = -min(channel.lags[0] for channel in layout.channels)
-            first = first + np.minimum(reach - 1, (training.cutoffs - first).clip(0) // 2)
+        # As in Darts, a row of plain lags needs them all; a pooled row needs a few values to be
+        # scaled by. Neither may cost a short series more than a share of its rows.
+        needed, share = -min(channel.lags[0] for channel in layout.channels) - 1, 2
+        if self.estimator.is_pooled:
+            needed, share = layout.season + _SETTLING, 8
+        first = training.first + np.minimum(
+            needed, (training.cutoffs - training.first).clip(0) // share
+        )
         rng = np.random.default_rng(self.task.seed)
         budget = origin_budget(recipe, layout)
         sample = draw_origins(

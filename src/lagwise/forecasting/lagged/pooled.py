@@ -11,6 +11,7 @@ from lagwise.forecasting.lagged import covariate_features as covariates
 from lagwise.forecasting.lagged import target_features as own
 from lagwise.forecasting.lagged.features import Design, Feature, Table, Window, latest, mean
 from lagwise.forecasting.lagged.layout import Lagged, Layout, Role
+from lagwise.forecasting.lagged.response import add_response
 from lagwise.forecasting.lagged.scaling import (
     Scaling,
     bend,
@@ -47,7 +48,7 @@ def design(layout: Layout, recipe: Recipe, lagged: Lagged, lines: Ints, outputs:
     known = layout.pick(lagged, "future")
     for channel, future in known:
         covariates.add_future(table, layout, channel, future, rows, steps)
-    covariates.add_response(table, layout, known, window, lines, steps)
+    add_response(table, layout, known, window, lines, steps)
     for channel, field in layout.pick(lagged, "calendar"):
         table.add(Feature("calendar", channel.name), field[rows, outputs])
     for channel, static in layout.pick(lagged, "static"):
@@ -66,14 +67,19 @@ def _scaling(
     """Each line's level and size, and the level in words."""
     kind, length = recipe.pooled.level, values.shape[1]
     lag = layout.season if length >= 2 * layout.season else 1
-    local = mean(np.abs(values[:, lag:] - values[:, :-lag]))
+    fading = 0.5 ** (np.arange(length - lag)[::-1] / (length / 4))
+    local = mean(np.abs(values[:, lag:] - values[:, :-lag]), fading)
     span = min(length, {"last": 1, "season": layout.recent}.get(kind, length))
     name = "last value" if span == 1 else f"mean of the last {layout.words.span(span)}"
     level = first_finite(mean(values[:, -span:]), latest(values), history.level)
     size = (1 - _HISTORY_SHARE) * local + _HISTORY_SHARE * history.size
     if kind == "history":
         level, size, name = first_finite(history.level), history.size, "mean of the whole history"
-    size = first_positive(size, local, history.size, np.abs(level))
+    # With under a season of history there is no seasonal change yet, only that from step to step.
+    unsized = ~(size > 0)
+    size = size.copy()
+    size[unsized] = mean(np.abs(np.diff(values[unsized], axis=1)))
+    size = first_positive(size, np.abs(level))
     if recipe.likelihood == "poisson":
         return Scaling(recipe.transform, np.zeros_like(level), size), None
     return Scaling(recipe.transform, level, size), name

@@ -1,18 +1,16 @@
 """One fitted function from features to a number: a family's learner, and a linear part beside it."""
 
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from lagwise.core.arrays import Floats
 from lagwise.core.settings.model import Recipe
-from lagwise.forecasting.families import FAMILIES, Family, family
+from lagwise.forecasting.families import Family, family
 from lagwise.forecasting.forecaster import State, Trusted
+from lagwise.forecasting.lagged.ridge import Ridge
 from lagwise.forecasting.learners.base import Learner, Rows, Spec
-from lagwise.forecasting.learners.linear import Linear
 
-_RIDGE_PENALTY = 0.02  # for each row
 _PRIOR_ROWS = 10  # a category's mean is pulled toward the overall one as if by so many rows
 
 
@@ -24,17 +22,14 @@ class Regressor:
         self.learner: Learner = kind.load("learner")(spec)
         self._share, self._correct = 1 - linear, correct
         self._linear_share = linear + correct * (1 - linear)
-        self._ridge = Linear(replace(spec, params={}, estimator=FAMILIES["ridge"].estimator))
+        self._ridge = Ridge(spec)
 
     def fit(self, rows: Rows, categorical: list[int]) -> Self:
         self._codes = {column: _category_means(rows, column) for column in categorical}
         features, labels = self.encode(rows.features), rows.labels
         if self._linear_share:
-            self._ridge.spec.params["alpha"] = _RIDGE_PENALTY * len(labels)
-            self._bounds = _bounds(features)
-            bounded = features.clip(*self._bounds)
-            self._ridge.fit(Rows(bounded, labels, rows.weights))
-            labels = labels - self._ridge.predict(bounded) if self._correct else labels
+            self._ridge.fit(Rows(features, labels, rows.weights))
+            labels = labels - self._ridge.predict(features) if self._correct else labels
         self.learner.fit(Rows(features, labels, rows.weights))
         return self
 
@@ -61,7 +56,7 @@ class Regressor:
         features = self.encode(features)
         total = self._share * getattr(self.learner, method)(features)
         if self._linear_share:
-            total += self._linear_share * getattr(self._ridge, method)(features.clip(*self._bounds))
+            total += self._linear_share * getattr(self._ridge, method)(features)
         return np.asarray(total)
 
     def state(self) -> State:
@@ -70,7 +65,7 @@ class Regressor:
             "codes": [[column, means.tolist()] for column, means in self._codes.items()],
         }
         if self._linear_share:
-            state |= {"ridge": self._ridge.state(), "bounds": self._bounds.tolist()}
+            state["ridge"] = self._ridge.state()
         return state
 
     def restore(self, state: State, trusted: Trusted) -> Self:
@@ -78,7 +73,6 @@ class Regressor:
         self._codes = {column: np.array(means) for column, means in state["codes"]}
         if self._linear_share:
             self._ridge.restore(state["ridge"], trusted)
-            self._bounds = np.array(state["bounds"], dtype=np.float32)
         return self
 
 
@@ -94,12 +88,3 @@ def _category_means(rows: Rows, column: int) -> Floats:
     codes, overall = rows.features[seen, column].astype(int), rows.labels.mean()
     totals, counts = np.bincount(codes, rows.labels[seen]), np.bincount(codes)
     return np.append((totals + _PRIOR_ROWS * overall) / (counts + _PRIOR_ROWS), overall)
-
-
-def _bounds(features: Floats) -> Floats:
-    """A line follows an outlier anywhere, so its inputs are kept near their usual range."""
-    ordered = np.sort(features[:: max(1, len(features) // 2000)], axis=0)
-    last = np.maximum(np.isfinite(ordered).sum(axis=0) - 1, 0)
-    ends = np.take_along_axis(ordered, np.array([last // 1000, last - last // 1000]), axis=0)
-    low, high = np.nan_to_num(ends)
-    return np.array([low, high], dtype=np.float32)

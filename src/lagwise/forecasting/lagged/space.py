@@ -151,7 +151,7 @@ class LagSpace:
         elif longest >= 30 * shortest:
             window = longest + 2 * shortest + 1
         else:
-            window = 3 * longest + (shortest if shortest < longest else longest // 4)
+            window = 5 * longest + shortest if shortest < longest else 3 * longest + longest // 4
         window = min(window, max(_LONGEST_WINDOW - 96, longest + 1))
         return max(4, min(window, max(self._length, 5 * shortest)))
 

@@ -1,56 +1,69 @@
-"""How far a pooled forecast tends to miss, below and above, given its features."""
+"""How far a pooled forecast tends to miss, and on which side, given its features."""
 
 from typing import Self
 
 import numpy as np
 
 from lagwise.core.arrays import Floats
-from lagwise.forecasting.bands import shape
-from lagwise.forecasting.forecaster import State
+from lagwise.forecasting.forecaster import State, Task
 from lagwise.forecasting.lagged.regressor import Regressor
+from lagwise.forecasting.lagged.ridge import Ridge
 from lagwise.forecasting.learners.base import Rows, Spec
 from lagwise.forecasting.learners.lgbm import LightGBM
 
 _MOST_ROWS = 12_000
+_LEAVES = 64
 _PARAMS = {
-    "n_estimators": 40,
-    "learning_rate": 0.15,
-    "num_leaves": 12,
+    "n_estimators": 20,
+    "num_leaves": _LEAVES,
     "min_child_samples": 60,
     "colsample_bytree": 0.4,
+    "extra_trees": True,
     "max_bin": 31,
 }
 
 
 class Spread:
-    """Two small models of the training errors, however many quantiles are asked for. They give
-    the band its shape; its size is calibrated afterwards, on errors out of sample."""
+    """A few trees sort rows by the size of their error, and a row's quantiles are the mean of its
+    leaves'. That gives a band its shape; its size is calibrated afterwards, out of sample.
 
-    def __init__(self, seed: int) -> None:
-        self._sides = [LightGBM(Spec("quantile", seed, _PARAMS, level)) for level in (0.1, 0.9)]
+    The errors are a ridge model's: trees fit their training rows too closely to be telling.
+    """
+
+    def __init__(self, task: Task) -> None:
+        self._task, self._trees = task, LightGBM(Spec("squared", task.seed, _PARAMS))
 
     def fit(self, rows: Rows, regressor: Regressor) -> Self:
         rows = rows[:: -(-len(rows.labels) // _MOST_ROWS)]
-        centre = regressor.link(regressor.predict(rows.features))
-        features = np.column_stack([regressor.encode(rows.features), centre])
-        errors = rows.labels - centre
-        self._least = 0.02 * float(np.abs(errors).mean())
-        for side in self._sides:
-            side.fit(Rows(features, errors, rows.weights))
+        rows = Rows(regressor.encode(rows.features), rows.labels, rows.weights)
+        centre = Ridge(Spec("absolute", self._task.seed)).fit(rows).predict(rows.features)
+        features, errors = np.column_stack([rows.features, centre]), rows.labels - centre
+        leaves = self._trees.fit(Rows(features, np.sqrt(np.abs(errors)), rows.weights)).leaves(
+            features
+        )
+        order = np.argsort(errors)
+        self._table = np.array([self._by_leaf(leaf, errors[order]) for leaf in leaves[order].T])
         return self
 
-    def offsets(self, features: Floats, centre: Floats, levels: tuple[float, ...]) -> Floats:
-        """In model units, shaped (row, level)."""
-        low, high = (side.predict(np.column_stack([features, centre])) for side in self._sides)
-        below, above = np.maximum(-low, self._least), np.maximum(high, self._least)
-        steps = shape(levels)
-        return np.where(steps < 0, below[:, None], above[:, None]) * steps
+    def offsets(self, features: Floats, centre: Floats) -> Floats:
+        """From the median, in model units, shaped (row, level)."""
+        leaves = self._trees.leaves(np.column_stack([features, centre]))
+        total = sum(table[leaf] for table, leaf in zip(self._table, leaves.T, strict=True))
+        return np.asarray(total / len(self._table))
 
     def state(self) -> State:
-        return {"sides": [side.state() for side in self._sides], "least": self._least}
+        return {"trees": self._trees.state(), "table": self._table.tolist()}
 
     def restore(self, state: State) -> Self:
-        for side, saved in zip(self._sides, state["sides"], strict=True):
-            side.restore(saved, ())
-        self._least = state["least"]
+        self._trees.restore(state["trees"], ())
+        self._table = np.array(state["table"])
         return self
+
+    def _by_leaf(self, leaf: np.ndarray, ascending: Floats) -> Floats:
+        counts = np.bincount(leaf, minlength=_LEAVES)
+        shares = np.array([0.5, *self._task.levels])
+        places = (counts.cumsum() - counts)[:, None] + shares * (counts[:, None] - 1)
+        found = ascending[np.argsort(leaf, kind="stable")].take(
+            places.round().astype(int), mode="clip"
+        )
+        return np.asarray((found[:, 1:] - found[:, :1]) * (counts[:, None] > 0))

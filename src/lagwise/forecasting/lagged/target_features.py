@@ -3,13 +3,21 @@
 import numpy as np
 
 from lagwise.core.arrays import Floats, Ints
-from lagwise.forecasting.lagged.features import Feature, Table, Window, latest, mean, quantiles
+from lagwise.forecasting.lagged.features import (
+    Feature,
+    Table,
+    Unit,
+    Window,
+    latest,
+    mean,
+    quantiles,
+)
 from lagwise.forecasting.lagged.layout import Layout
 from lagwise.forecasting.lagged.scaling import Scaling
 
 FEW_LAGS = 16  # up to this many are taken as they are; more are only summarised
 _MOST_CYCLES = 14
-OFF: set[str] = set()
+_TREND_STEPS = 60
 
 
 def add_all(table: Table, layout: Layout, window: Window, lines: Ints, steps: Ints) -> None:
@@ -70,19 +78,39 @@ def add_recent(table: Table, layout: Layout, window: Window, lines: Ints) -> Non
 
 def add_drift(table: Table, layout: Layout, window: Window, lines: Ints, steps: Ints) -> None:
     """Where the recent slope would lead by the predicted time."""
-    if "drift" in OFF:
-        return
-    changes = Window(np.diff(window.values, axis=1))
+    words, changes = layout.words, Window(np.diff(window.values, axis=1))
+
+    def add(detail: str, slope: Floats) -> None:
+        table.add(Feature(None, f"{detail}, carried on", "change"), slope[lines] * (steps + 1))
+
     for n in stretches(layout, window.length):
-        slope = changes.recent(n)[lines]
-        detail = f"trend of the last {layout.words.span(n)}, carried on"
-        table.add(Feature(None, detail, "change"), slope * (steps + 1))
+        add(f"trend of the last {words.span(n)}", changes.recent(n))
+    if changes.length < 2:
+        return
+    lately = changes.values[:, -_TREND_STEPS:]
+    for n in sorted({min(12, lately.shape[1]), lately.shape[1]}):
+        add(f"median change of the last {words.span(n)}", quantiles(lately[:, -n:], 0.5)[0])
+    # A small model fitted inside each window: changes persist or revert, around a drift that is
+    # believed only as far as it stands out from the noise.
+    drift = mean(lately)
+    surprises = np.nan_to_num(lately - drift[:, None])
+    variance = (surprises**2).mean(axis=1) + 1e-9
+    persistence = ((surprises[:, 1:] * surprises[:, :-1]).mean(axis=1) / variance).clip(-0.9, 0.9)
+    evidence = drift**2 * np.isfinite(lately).sum(axis=1) / variance
+    drift = drift * evidence / (evidence + 3)
+    echo = (surprises[:, -1] * persistence / (1 - persistence))[lines]
+    path = drift[lines] * (steps + 1) + echo * (1 - persistence[lines] ** (steps + 1))
+    add("steady trend", drift)
+    table.add(Feature(None, "persistence of its changes"), persistence[lines])
+    table.add(
+        Feature(None, "last value with its momentum", "level"), latest(window.values)[lines] + path
+    )
 
 
 def add_seasonal(
     table: Table, layout: Layout, window: Window, lines: Ints, steps: Ints, season: int
-) -> Floats:
-    """The target at the same point of earlier seasons. Returns their recency-weighted mean."""
+) -> None:
+    """The target at the same point of earlier seasons."""
     words, length = layout.words, window.length
     point, cycles = words.same_point(season), min(-(-length // season), _MOST_CYCLES)
     back = season * np.arange(cycles)
@@ -93,8 +121,8 @@ def add_seasonal(
     decay = 0.75 ** np.arange(cycles)
     usual = mean(same, decay)
 
-    def add(detail: str, values: Floats, unit: str = "level") -> None:
-        table.add(Feature(None, f"{detail} at the {point}", unit), values)  # type: ignore[arg-type]
+    def add(detail: str, values: Floats, unit: Unit = "level") -> None:
+        table.add(Feature(None, f"{detail} at the {point}", unit), values)
 
     if cycles > 1:
         low, median, high = quantiles(same, 0.1, 0.5, 0.9)
@@ -105,13 +133,18 @@ def add_seasonal(
         add("spread", mean(np.abs(same - median[:, None])), "change")
     if cycles > 7:
         add("median of the last 5", quantiles(same[:, :5], 0.5)[0])
-    near = min(max(1, season // 24), 12)
+    smooth = usual
     if season > 7:
-        around = window.between(lines[:, None], positions - near, positions + near + 1)
-        smooth = mean(around, decay)
+        near, wide = min(max(1, season // 24), 12), max(2, season // 8)
+        smooth, broad = (
+            window.between(lines[:, None], positions - reach, positions + reach + 1)
+            for reach in (near, wide)
+        )
+        smooth = mean(smooth, decay)
         add("smoothed mean", smooth)
-    else:
-        smooth = usual
+        add("broadly smoothed mean", mean(broad, decay))
+        add("latest broadly smoothed value", broad[:, 0])
+        add("recent mean just before", mean(window.at(lines[:, None], positions - 1), decay))
     # How the series stands now against the same stretch of earlier seasons.
     every = np.arange(len(window.values))[:, None]
     for n in sorted({1, max(1, season // 6), season}):
@@ -122,7 +155,6 @@ def add_seasonal(
         over = f"the last {words.span(n)}"
         add(f"excess over {over} above the usual", gap, "change")
         add(f"usual value plus the excess over {over}", (smooth if n == 1 else usual) + gap)
-    return usual
 
 
 def _same_point(layout: Layout, season: int, cycle: int) -> Feature:

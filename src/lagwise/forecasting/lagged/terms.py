@@ -55,7 +55,9 @@ def _shown(design: Design) -> list[Floats]:
             values = scaling.to_target(values)
         if feature.unit == "change":
             values = values - unbend(scaling.transform, scaling.level)
-        shown.append(values)
+        # Single precision leaves dust where the value is really zero.
+        dust = 1e-6 * np.abs(unbend(scaling.transform, scaling.level)) * (feature.unit != "plain")
+        shown.append(np.where(np.abs(values) < dust, 0.0, values))
     return shown
 
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 import lightgbm
 import numpy as np
 
-from lagwise.core.arrays import Floats
+from lagwise.core.arrays import Floats, Ints
 from lagwise.forecasting.forecaster import Native, State, Trusted
 from lagwise.forecasting.learners.base import Booster, Rows
 
@@ -32,6 +32,7 @@ class LightGBM(Booster):
             "seed": self.spec.seed,
             "subsample_freq": 1,  # without it, `subsample` does nothing
             "force_col_wise": True,  # or it times both ways, and results follow the clock
+            "bin_construct_sample_cnt": 6000,  # plenty for the few bins that we use
             **params,
             "num_threads": 1,
             "verbose": -1,
@@ -49,6 +50,11 @@ class LightGBM(Booster):
 
     def contributions(self, features: Floats) -> Floats:
         return np.asarray(self._booster.predict(features, pred_contrib=True, num_threads=1))
+
+    def leaves(self, features: Floats) -> Ints:
+        """Shaped (row, tree)."""
+        found = self._booster.predict(features, pred_leaf=True, num_threads=1)
+        return np.asarray(found).reshape(len(features), -1)
 
     def state(self) -> State:
         return {"booster": Native("lightgbm.txt", self._booster.model_to_string().encode())}
