@@ -1,0 +1,40 @@
+"""The linear part beside a pooled model's trees. It is steady where data is short."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from lagwise.core.arrays import Floats
+from lagwise.forecasting.families import FAMILIES
+from lagwise.forecasting.forecaster import State, Trusted
+from lagwise.forecasting.learners.base import Rows, Spec
+from lagwise.forecasting.learners.linear import Linear
+
+_PENALTY = 0.02  # for each row
+_OUTLIERS = 1000  # one value in so many, at either end
+
+
+class Ridge(Linear):
+    """A line follows an outlier anywhere, so its inputs are kept within their usual range."""
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(replace(spec, params={}, estimator=FAMILIES["ridge"].estimator))
+
+    def fit(self, rows: Rows) -> Self:
+        self.spec.params["alpha"] = _PENALTY * len(rows.labels)
+        ordered = np.sort(rows.features[:: max(1, len(rows.labels) // 2000)], axis=0)
+        last = np.maximum(np.isfinite(ordered).sum(axis=0) - 1, 0)
+        ends = np.array([last // _OUTLIERS, last - last // _OUTLIERS])
+        self._bounds = np.nan_to_num(np.take_along_axis(ordered, ends, axis=0))
+        return super().fit(replace(rows, features=rows.features.clip(*self._bounds)))
+
+    def contributions(self, features: Floats) -> Floats:
+        return super().contributions(features.clip(*self._bounds))
+
+    def state(self) -> State:
+        return super().state() | {"bounds": self._bounds.tolist()}
+
+    def restore(self, state: State, trusted: Trusted) -> Self:
+        self._bounds = np.array(state["bounds"], dtype=np.float32)
+        return super().restore(state, trusted)
