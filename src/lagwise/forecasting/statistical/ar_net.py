@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from pydantic import Field
 from sklearn.neural_network import MLPRegressor
 
 from lagwise.core.arrays import Floats, Ints
@@ -21,8 +22,8 @@ class FittedNet(Local):
     trend: Trend
     regression: Regression
     size: float = 1.0  # of a residual, which is the network's unit
-    weights: list[list[list[float]]] = []  # by layer: (input, output)
-    biases: list[list[float]] = []
+    weights: list[list[list[float]]] = Field(default_factory=list)  # by layer: (input, output)
+    biases: list[list[float]] = Field(default_factory=list)
 
     def predict(self, line: Line, at: Ints, ahead: Ints) -> Floats:
         outputs, _ = self._forward(self._recent(line, at)[0])

@@ -28,9 +28,10 @@ class FittedArima(Local):
         process, how = self.process, "mean"
         if process.d + process.D:
             how = "last value" + ", less its other terms" * bool(self.regression.terms(line, at))
+        carried = "last season's changes, repeated" if process.D else "latest slope, continued"
         named = [
             ("drift", drift, self.drift),
-            ("earlier changes, repeated by differencing", repeated, process.D or process.d > 1),
+            (carried, repeated, process.D or process.d > 1),
             ("autoregression and past errors", arma, any(process.orders)),
         ]
         own = [Term(f"{line.name}, {name}", line.name, part) for name, part, has in named if has]

@@ -130,7 +130,7 @@ class Regression(BaseModel):
 
 
 def total(terms: Sequence[Term], shape: tuple[int, ...]) -> Floats:
-    return sum((term.contribution for term in terms), np.zeros(shape))
+    return np.zeros(shape) + sum(term.contribution for term in terms)
 
 
 def ridge(columns: Floats, values: Floats, penalties: Floats | float) -> Floats:

@@ -29,7 +29,9 @@ class FittedHybrid(Local):
     regression: Regression
     stacked: bool  # whether the trees see Prophet's prediction
     size: float = 1.0  # of a residual, which is the trees' unit
-    trees: Any = Field(None, exclude=True)  # the learner's state; None if it had no features
+    trees: Any = Field(
+        default=None, exclude=True
+    )  # the learner's state; None if it had no features
 
     def predict(self, line: Line, at: Ints, ahead: Ints) -> Floats:
         curve = self.curve(line, at + ahead)
@@ -43,8 +45,8 @@ class FittedHybrid(Local):
         if self.trees is None:
             return terms
         features = self.features(line)
-        shares = self.size * self._learner().contributions(_matrix(features, positions))
-        *shares, base = shares.T.reshape(-1, *ahead.shape)
+        both = self.size * self._learner().contributions(_matrix(features, positions))
+        *shares, base = both.T.reshape(-1, *ahead.shape)
         terms += [f.term(positions, share) for f, share in zip(features, shares, strict=True)]
         return [*terms, Term(BASE, BASE, base)]
 

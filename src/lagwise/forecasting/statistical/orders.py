@@ -47,7 +47,7 @@ def select(process: Process, changes: Floats, seen: Bools, most: Orders) -> Proc
 
 def misfit(errors: Floats) -> float:
     """Minus twice the log likelihood, but for a constant. Errors at rounding size all tie."""
-    return len(errors) * float(np.log(max(np.mean(errors**2), 1e-12)))
+    return len(errors) * float(np.log(max(float(np.mean(errors**2)), 1e-12)))
 
 
 def _neighbours(orders: Orders) -> Iterator[Orders]:

@@ -5,7 +5,7 @@ A filter costs little however long the season is, where a Kalman filter's state 
 
 from functools import reduce
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
@@ -61,7 +61,7 @@ class Process(BaseModel):
         return lfilter(*self._polynomials(), changes, axis=0)
 
     def completed(self, values: Floats) -> Floats:
-        """Each gap takes its forecast from the values before it. So gaps at the end are forecasts."""
+        """Each gap takes its forecast from the values before it, so a last gap is the future."""
         differences, (ar, ma) = self._differences(), self._polynomials()
         # The first values only start the differences. Without their continuation, the filter
         # starts at rest.
@@ -76,11 +76,11 @@ class Process(BaseModel):
         ar, ma = self._polynomials()
         return lfilter(ma, np.convolve(ar, self._differences()), np.eye(1, n)[0])
 
-    def fitted(self, orders: Orders, changes: Floats, seen: Bools) -> Self:
+    def fitted(self, orders: Orders, changes: Floats, seen: Bools) -> "Process":
         """The coefficients with the least squared errors where `seen`."""
         edges = list(pairwise(np.cumsum([0, *orders])))
 
-        def process(free: Floats) -> Self:
+        def process(free: Floats) -> Process:
             partial = (_EDGE * np.tanh(free)).tolist()
             ar, ma, big_ar, big_ma = (_stable(partial[low:high]) for low, high in edges)
             ma, big_ma = [-c for c in ma], [-c for c in big_ma]

@@ -38,7 +38,7 @@ class LocalSpace:
         self._asked, self._panel, self._task = model, panel, task
         fold = plan.holdout[0]
         lengths = np.minimum(plan.anchors(panel) + fold.cutoff, panel.end) - panel.start
-        self._lengths = lengths[lengths > 0].clip(max=fold.window)
+        self._lengths = lengths[lengths > 0].clip(max=fold.window or panel.end.max())
         for member in members(model)[1]:
             self._check(member)
 
@@ -72,7 +72,7 @@ class LocalSpace:
         return []
 
     def _check(self, model: Mapping[str, Any]) -> None:
-        """Refuse a setting that would do nothing, and any choice or end of a range that is wrong."""
+        """Refuse a setting that would do nothing, and a wrong choice or end of a range."""
         for key in sorted(model.keys() - _KEYS):
             moved = f"Use model.params.{key}." if key in self.params.model_fields else "Remove it."
             raise LagwiseError(f"model.{key} does not apply to model={model['family']}. {moved}")
@@ -118,7 +118,7 @@ class ArimaSpace(LocalSpace):
     def _work(self, params: ArimaParams, rows: np.ndarray) -> np.ndarray:
         orders = params.max_p + params.max_q + params.max_P + params.max_Q
         width = self._panel.season * max(params.max_P, params.max_Q)
-        return 0.02 + orders * (0.012 + 1e-7 * rows * (20 + width))
+        return 0.02 + orders**2 * (0.0025 + 3.5e-8 * rows * (20 + width))
 
 
 class HybridSpace(LocalSpace):
@@ -138,7 +138,7 @@ class HybridSpace(LocalSpace):
 
     def _work(self, params: HybridParams, rows: np.ndarray) -> np.ndarray:
         trees = params.n_estimators * min(params.max_depth, 12)
-        return 0.08 + 2e-4 * rows + trees * (6e-5 + 1e-7 * rows)
+        return 0.08 + 2e-4 * rows + trees * (3e-5 + 3e-8 * rows)
 
 
 class NetSpace(LocalSpace):
