@@ -11,6 +11,7 @@ from lagwise.core.errors import LagwiseError
 from lagwise.core.folds import Fold
 from lagwise.core.space import Space
 from lagwise.forecasting import families
+from lagwise.forecasting.calendar import FIELDS
 from lagwise.forecasting.forecaster import Origins
 from lagwise.forecasting.members import forecaster
 from lagwise.forecasting.saved import Saved
@@ -102,7 +103,7 @@ def test_when_explained_then_the_terms_sum_to_the_forecast(name):
     price = table[(table["source"] == "price") & (table["pick"] < 7)].dropna(subset="value")
     assert price["value"].corr(price["contribution"]) < -0.9
     if "prophet" in name:
-        assert {"Prophet's weekly season", "day of the week"} <= set(table["feature"])
+        assert {"Prophet's weekly season", FIELDS["dayofweek"].title} <= set(table["feature"])
     stacked = "Prophet's prediction, as a feature" in set(table["feature"])
     assert stacked == (name == "prophet_then_xgb")
 
