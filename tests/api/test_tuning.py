@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from cli.shop import quick, run, sales
-from lagwise.api.sources import for_newer_data
-from lagwise.core.settings import DataSettings
 
 import lagwise
+from lagwise.api.sources import for_newer_data
+from lagwise.core.settings import DataSettings
 
 QUICK = {
     "horizon": 7,
@@ -107,8 +107,8 @@ def state():
     return warnings.filters[:], warnings.showwarning, logs
 
 before = state()
-options = dict(target="sales", id="store", model="ridge", search="none", workers=2, verbose=False)
-runs = [lagwise.tune("sales.csv", **options) for _ in range(2)]
+options = dict(target="sales", id="store", model="ridge", search="none", verbose=False)
+runs = [lagwise.tune("sales.csv", workers=count, **options) for count in (2, 1)]
 runs[0].forecast(), runs[0].explain(), repr(lagwise.load(runs[0].path))
 assert runs[0].path != runs[1].path
 assert state() == before, (before, state())

@@ -1,7 +1,7 @@
 """Runs the examples of README.md and docs/*.md.
 
 A page's fenced blocks run in order, in a folder of their own that holds sales.csv and newer.csv
-(daily `date`, `store` and `sales`, from `shop.sales`).
+(daily `date`, `store` and `sales`, from `shop.sales`). `DIR` is a finished run on sales.csv.
 
 - `bash`: every line is a `lagwise` or `python -m run` command, and must succeed.
 - `python`: runs in the page's one namespace.
@@ -14,10 +14,11 @@ To keep this quick, each run's budget is cut down after its settings have been c
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
-from cli.shop import run, sales
+from cli.shop import quick, run, sales
 
 from lagwise.api.layers import Layers
 
@@ -46,6 +47,13 @@ def check_settings(code, namespace):
 RUNNERS = {"bash": run_commands, "python": exec, "yaml": check_settings}
 
 
+@pytest.fixture(scope="module")
+def finished(sales_file, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished")
+    assert run(*quick(sales_file, "model=ridge", f"run_dir={folder}")) == 0
+    return folder
+
+
 @pytest.fixture
 def small_budget(monkeypatch):
     checked = Layers.settings
@@ -69,12 +77,13 @@ def small_budget(monkeypatch):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
-def test_when_a_pages_examples_are_run_then_they_succeed(page, small_budget, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
+def test_when_a_pages_examples_are_run_then_they_succeed(page, finished, small_budget, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     sales().to_csv("sales.csv", index=False)
     sales(210).to_csv("newer.csv", index=False)
+    shutil.copytree(finished, "DIR")
     namespace = {}
     for kind, code in examples(page):
         if name := re.match(r"# ([\w/]+\.(yaml|py))\n", code):

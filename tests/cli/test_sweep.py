@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,12 +12,13 @@ from cli.shop import quick, run
 from omegaconf import OmegaConf
 from scipy import stats
 
+import lagwise
 from lagwise.cli import launch
 from lagwise.cli.comparison import within_noise
 from lagwise.core.errors import LagwiseError
 from lagwise.core.settings import Settings
 
-GRID = ["-m", "model=ridge,decision_tree", "horizon=3,7"]
+GRID = ["-m", "model=ridge,linear", "horizon=3,7"]
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +119,8 @@ def test_when_an_experiment_lists_a_sweep_then_it_runs(launched):
 def test_when_a_launcher_runs_the_jobs_then_the_scores_are_the_same(launcher, swept, sales_file):
     pytest.importorskip(f"hydra_plugins.hydra_{launcher.partition('_')[0]}_launcher")
     words = ["-m", "model=ridge", "horizon=3,7", "run_dir=s", f"hydra/launcher={launcher}"]
-    assert run(*quick(sales_file, *words)) == 0
+    assert run(*quick(sales_file, *words, "workers=null")) == 0
+    assert lagwise.load("s/horizon-3").settings.workers == max(1, joblib.cpu_count() // 2)
     in_turn = pd.read_csv(swept / "comparison.csv").query("job.str.contains('ridge')")
     assert sorted(pd.read_csv("s/comparison.csv")["score"]) == sorted(in_turn["score"])
 

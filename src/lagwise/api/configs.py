@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import yaml
 
@@ -21,9 +21,8 @@ PACKAGED = (_PACKAGE / "conf",) if (_PACKAGE / "conf").is_dir() else (_CHECKOUT 
 class _Loader(yaml.SafeLoader):
     """YAML 1.2's scalars: `NO` (Norway), `007` and `2024-03-01` are text; `1e-3` is a number."""
 
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}
 
-
+_Loader.yaml_implicit_resolvers = {}
 for _tag, _pattern in {
     "null": r"~|null|Null|NULL|",
     "bool": r"true|True|TRUE|false|False|FALSE",

@@ -57,6 +57,13 @@ class Run:
         return self.outcome.holdout.copy()
 
     @property
+    def effects(self) -> dict[str, pd.DataFrame]:
+        """An intervention's excess by "steps", "periods", "totals" and "placebos"."""
+        from lagwise.core.effect import effect_tables
+
+        return effect_tables(self.outcome.counterfactual)
+
+    @property
     def report(self) -> Path:
         return self.path / "report.html"
 

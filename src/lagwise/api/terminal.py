@@ -32,7 +32,7 @@ class Terminal(Observer):
             console=self.console,
             transient=True,
         )
-        self._task = self._bar.add_task("Reading the data", total=None)
+        self._task = self._bar.add_task("Working", total=None)
         self._live = verbose and self.console.is_interactive
 
     def __enter__(self) -> Self:

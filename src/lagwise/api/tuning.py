@@ -71,6 +71,15 @@ def tune(
         return execute(chosen, folder, shown, table)
 
 
+def counterfactual(data: Any = None, *, intervention: Any, **settings: Any) -> Run:
+    """Estimate what an event changed, from a model of the data before it.
+
+    `intervention` is the first time that the event touched; the rest is as for `tune`. The result
+    is in the run's `summary.effect` and `effects`.
+    """
+    return tune(data, intervention=str(intervention), **settings)
+
+
 def execute(settings: Settings, folder: Path, observer: Observer, table: Any = None) -> Run:
     """Start, resume or reopen the run in `folder`."""
     check_tracking(settings.tracking)

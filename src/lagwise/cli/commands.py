@@ -15,6 +15,7 @@ from lagwise.core.settings import Settings
 
 _TABLES = (".csv", ".parquet")
 _RECORD = ("forecast.csv", "trials.csv", "holdout.parquet", "shap.parquet", "record")
+_EFFECTS = tuple(f"effect_{name}.csv" for name in ("steps", "periods", "totals", "placebos"))
 
 
 def tune(settings: Settings) -> None:
@@ -25,8 +26,14 @@ def tune(settings: Settings) -> None:
     if out:
         from lagwise.store import write_table
 
-        write_table(run.outcome.forecast, out)
+        write_table(run.effects["steps"] if settings.intervention else run.outcome.forecast, out)
     show_run(run, terminal)
+
+
+def counterfactual(settings: Settings) -> None:
+    if settings.intervention is None:
+        raise LagwiseError("command=counterfactual needs a date, as in intervention=2024-03-01.")
+    tune(settings)
 
 
 def forecast(settings: Settings) -> None:
@@ -68,7 +75,7 @@ def report(settings: Settings) -> None:
 
 
 COMMANDS: dict[str, Callable[[Settings], None]] = {
-    command.__name__: command for command in (tune, forecast, explain, report)
+    command.__name__: command for command in (tune, counterfactual, forecast, explain, report)
 }
 
 
@@ -111,7 +118,7 @@ def _out(settings: Settings, folder: Path, suffixes: tuple[str, ...], default: s
     out = Path(settings.out).expanduser() if settings.out else folder / default
     if out.suffix.lower() not in suffixes or out.is_dir():
         raise LagwiseError(f"out={out} must name a file that ends in {' or '.join(suffixes)}.")
-    kept = [folder / name for name in _RECORD]
+    kept = [folder / name for name in (*_RECORD, *_EFFECTS)]
     inputs = (settings.data.path, settings.data.covariates_path)
     kept += [Path(path).expanduser() for path in inputs if path]
     if any(out.resolve().is_relative_to(path.resolve()) for path in kept):

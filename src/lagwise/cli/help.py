@@ -21,6 +21,7 @@ Examples
   lagwise -m model=lgbm,xgboost,catboost                  a sweep, with a comparison page
   lagwise command=forecast run_dir=DIR data.path=newer.csv out=next.csv
   lagwise command=explain run_dir=DIR 'explain.at=2024-03-01 17:00' out=why.html
+  lagwise command=counterfactual data.path=sales.csv intervention=2024-03-01
   lagwise command=report run_dir=DIR                      redraw the report
   lagwise DIR/best.yaml                                   refit a run's winner, with no search
 

@@ -22,7 +22,7 @@ def show_run(run: Run, terminal: Terminal) -> None:
     best = trials.head(_ROWS)[["trial", "status", "score", "std", "folds", "seconds"]]
     terminal.say(f"\nLeaderboard ({counts})", "bold")
     _print(best.rename(columns={"score": title}), terminal)
-    terminal.say(f"\nWinner: {summary.winner.description}", "bold")
+    terminal.say("\nVerdict", "bold")
     verdict = run.verdict
     for sentence in verdict:
         terminal.say(sentence)
