@@ -10,7 +10,7 @@ transform: auto
 encoders: auto
 holidays: null
 loss: auto
-max_rows: 30000
-half_life: {low: 0.15, high: 3.0, log: true, default: 0.6}
+max_rows: 20000
+half_life: {low: 0.25, high: 3.0, log: true, default: 0.6}
 pooled:
-  level: {choices: [season, last, history, window]}
+  level: {choices: [last, history, season, history, last, window]}

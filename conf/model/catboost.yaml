@@ -1,8 +1,8 @@
 defaults: [_lags, _self_]
 family: catboost
 pooled:
-  linear: {low: 0.0, high: 0.6, default: 0.3}
-  correct: {choices: [false, true]}
+  linear: {low: 0.0, high: 0.6, default: 0.35}
+  correct: {choices: [false, true, false]}
 params:
   n_estimators: 250
   learning_rate: {low: 0.05, high: 0.2, log: true, default: 0.1}

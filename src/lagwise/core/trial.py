@@ -38,7 +38,7 @@ class Score:
     error: str | None = None
     seconds: float = 0.0
     fit_seconds: float = 0.0  # the part spent in estimators' own fitting
-    arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # forecasts, at full size
+    arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # its forecasts
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,21 +1,22 @@
-"""Chooses the winner among the finalists: one of them, or a weighted mean. Backtests only."""
+"""Chooses the winner: one finalist, or the mean of a few that err differently. Backtests only."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
-from lagwise.core.metrics import measure
+from lagwise.core.metrics import METRICS, measure
 from lagwise.core.trial import Trial
 from lagwise.forecasting.calibration import Block
 from lagwise.forecasting.forecaster import Forecasts
 from lagwise.forecasting.job import Job
 from lagwise.forecasting.members import blended
-from lagwise.forecasting.scoring import Exam, mix
+from lagwise.forecasting.scoring import mix
 
-_MOST_MEMBERS = 4
-# A finalist this much worse than the best may be so by chance, and still evens out its errors.
-_TOLERANCE = 0.08
+_MOST_MEMBERS = 3
+# The best single backtest is partly luck, and a blend is steadier. So a member is welcome even if
+# it leaves the blend's loss this much above the best one's.
+_TOLERANCE = 0.015
 
 
 @dataclass(frozen=True)
@@ -28,23 +29,53 @@ class Choice:
 
 def choose(job: Job, finalists: Sequence[Trial], may_blend: bool) -> Choice:
     """`finalists` come best first, and were scored at full size on the same folds."""
-    exams = {f: job.fold_exam(f) for f, s in sorted(finalists[0].scores.items()) if s.arrays}
-    best = _choice(exams, finalists[:1], Counter([0]))
-    if not may_blend or len(finalists) < 2 or finalists[0].loss is None:
-        return best
-    limit = finalists[0].loss * (1 + _TOLERANCE)
-    near = [t for t in finalists[:_MOST_MEMBERS] if t.loss is not None and t.loss <= limit]
-    return _choice(exams, near, Counter(range(len(near))))
+    blends = _Blends(job, finalists[0])
+    team = blends.grow(finalists, _MOST_MEMBERS if may_blend else 1)
+    while len(team) > 1 and blends.loss(team) > blends.loss(team[:1]) * (1 + _TOLERANCE):
+        team.pop()
+    return Choice(
+        blended([1] * len(team), [trial.candidate.values for trial in team]),
+        {trial.candidate.id: 1 / len(team) for trial in team},
+        blends.scores(team),
+        [exam.block(_mean(team, fold)) for fold, exam in blends.exams.items()],
+    )
 
 
-def _choice(exams: dict[int, Exam], trials: Sequence[Trial], votes: Counter[int]) -> Choice:
-    chosen, counts = [trials[i] for i in sorted(votes)], [votes[i] for i in sorted(votes)]
-    weights = [count / sum(counts) for count in counts]
-    scores, blocks = [], []
-    for fold, exam in exams.items():
-        forecasts = mix(weights, [Forecasts(**trial.scores[fold].arrays) for trial in chosen])
-        metrics = measure(exam.scored(exam.calibrated(forecasts)))
-        scores += [metrics[exam.task.metric]] if exam.task.metric in metrics else []
-        blocks.append(exam.block(forecasts))
-    by_id = {trial.candidate.id: weight for trial, weight in zip(chosen, weights, strict=True)}
-    return Choice(blended(counts, [t.candidate.values for t in chosen]), by_id, scores, blocks)
+def shortlist(job: Job, trials: Sequence[Trial], places: int) -> list[Trial]:
+    """The best trial of a cheap round, and those that complement it best."""
+    return _Blends(job, trials[0]).grow(trials, places)
+
+
+class _Blends:
+    """Scores means of trials on the folds, and at the size, that `example` was scored on."""
+
+    def __init__(self, job: Job, example: Trial) -> None:
+        scored = [fold for fold, score in sorted(example.scores.items()) if score.arrays]
+        self.exams = {fold: job.fold_exam(fold, example.fidelity) for fold in scored}
+        self._task, self._metric = job.task, METRICS[job.task.metric]
+
+    def grow(self, trials: Sequence[Trial], size: int) -> list[Trial]:
+        """From the first trial, add whichever lowers the loss of the mean most, one at a time."""
+        team, others = [trials[0]], list(trials[1:]) if trials[0].loss is not None else []
+        while others and len(team) < size:
+            team.append(min(others, key=lambda trial: self.loss([*team, trial])))
+            others.remove(team[-1])
+        return team
+
+    def loss(self, team: Sequence[Trial]) -> float:
+        scores = self.scores(team)
+        return fmean(self._metric.loss(score, self._task.levels) for score in scores)
+
+    def scores(self, team: Sequence[Trial]) -> list[float]:
+        found = []
+        for fold, exam in self.exams.items():
+            forecasts = _mean(team, fold)
+            if not self._metric.needs_quantiles:  # calibrating would only take time
+                forecasts = Forecasts(forecasts.point, forecasts.offsets[..., :0])
+            found.append(measure(exam.scored(exam.calibrated(forecasts))).get(self._task.metric))
+        return [score for score in found if score is not None]
+
+
+def _mean(team: Sequence[Trial], fold: int) -> Forecasts:
+    parts = [Forecasts(**trial.scores[fold].arrays) for trial in team]
+    return mix([1 / len(team)] * len(team), parts)

@@ -110,7 +110,7 @@ class Job:
             metrics=metrics,
             seconds=time.perf_counter() - started,
             fit_seconds=sum(model.fit_seconds for model in models),
-            arrays=vars(forecasts) if fidelity == 1 else {},
+            arrays=vars(forecasts),
         )
 
     def fit(self, values: Mapping[str, Any], fold: Fold, origins: Origins) -> Fitted:

@@ -14,7 +14,7 @@ from lagwise.core.settings.search import SearchSettings
 from lagwise.core.space import Space
 from lagwise.core.trial import Candidate, Trial
 from lagwise.search.entries import Entries, Job
-from lagwise.search.race import Race
+from lagwise.search.race import Race, Shortlist
 from lagwise.search.rule import RULE, Rule, fits_ahead
 from lagwise.search.samplers import Point, find_sampler, narrow
 from lagwise.search.scoreboard import Journal, Runner, Scoreboard, Task
@@ -57,6 +57,7 @@ def run_search(
     observer: "Observer",
     deadline: float | None = None,
     rule: Rule = RULE,
+    shortlist: Shortlist | None = None,
 ) -> SearchResult:
     """`deadline` is a `time.monotonic()` value. Raises if no candidate can be scored."""
     began, rng = time.monotonic(), np.random.default_rng(seed)
@@ -81,7 +82,7 @@ def run_search(
         # The first point of the narrowed space is its centre, which has been entered already.
         candidates[1:1] = _admit(entries, draw(near, later + 1)[1:], deadline)
 
-    trials = Race(candidates, board, rounds, default).run()
+    trials = Race(candidates, board, rounds, default, shortlist).run()
     if trials[0].status == "failed":
         raise _hopeless("failed", trials)
     progress.finish()

@@ -21,7 +21,7 @@ from lagwise.forecasting.lagged.scaling import (
     unbend,
 )
 
-_HISTORY_SHARE = 0.2  # of a line's size; it keeps a flat window from blowing up what follows
+_HISTORY_SHARE = 0.3  # of a line's size; it keeps a flat window from blowing up what follows
 
 
 def design(layout: Layout, recipe: Recipe, lagged: Lagged, lines: Ints, outputs: Ints) -> Design:

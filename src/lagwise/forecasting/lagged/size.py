@@ -6,7 +6,7 @@ from lagwise.forecasting.lagged.layout import Layout
 
 _STEPS_PER_ORIGIN = 8  # of a pooled model's rows: more origins are more varied, and cost more
 _CELLS_PER_ROW = 150  # bounds the lag matrix of a long window
-_FEWEST_ROWS = 1500
+_FEWEST_ROWS, _REPEATS = 2000, 10
 
 
 def origin_budget(recipe: Recipe, layout: Layout) -> int:
@@ -21,19 +21,18 @@ def origin_budget(recipe: Recipe, layout: Layout) -> int:
 
 def rows(recipe: Recipe, layout: Layout, positions: int) -> int:
     """Rows of each fitted model, given the number of training positions over all series."""
-    pooled = recipe.multi_models == "pooled"
-    return min(
-        recipe.max_rows, positions * (layout.chunk * len(layout.of("target")) if pooled else 1)
-    )
+    if recipe.multi_models != "pooled":
+        return min(recipe.max_rows, positions)
+    values = positions * len(layout.of("target"))
+    # A value is the label of one row for each step. Repeating it more only helps trees memorise it.
+    return min(recipe.max_rows, values * layout.chunk, max(_FEWEST_ROWS, values * _REPEATS))
 
 
 def reduced(recipe: Recipe, layout: Layout, positions: int, fidelity: float) -> Recipe:
     """The recipe at `fidelity` of its work: fewer rows, and fewer trees that take longer strides."""
-    if fidelity >= 1:
-        return recipe
     full, params = rows(recipe, layout, positions), dict(recipe.params)
     kept = max(min(full, _FEWEST_ROWS), int(full * fidelity**0.6))
-    if "n_estimators" in params:
+    if fidelity < 1 and "n_estimators" in params:
         trees = max(min(params["n_estimators"], 20), round(params["n_estimators"] * fidelity**0.4))
         if "learning_rate" in params:
             faster = params["learning_rate"] * params["n_estimators"] / trees
@@ -46,7 +45,7 @@ def work(recipe: Recipe, layout: Layout, positions: int, levels: int) -> float:
     """Roughly the seconds that one fit takes on one core. Counted, never timed."""
     if recipe.multi_models == "pooled":
         models = 1
-        features = 50 + 16 * len(layout.of("future")) + 6 * len(layout.of("past"))
+        features = 60 + 18 * len(layout.of("future")) + 6 * len(layout.of("past"))
     else:
         models = len(layout.steps) * len(layout.of("target"))
         features = sum(len(c.lags) for c in layout.of("target", "past", "future")) + 5

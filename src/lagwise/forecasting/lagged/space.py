@@ -16,6 +16,7 @@ from lagwise.forecasting.lagged.size import work
 
 _DAY = 86_400
 _LONGEST_WINDOW = 2400
+_SQUARED = ("rmse", "rmsle", "r2", "bias")  # metrics that a mean suits better than a median
 _AFFORDABLE = 3  # times the pooled model's work, for a mode to enter the default space
 
 
@@ -35,9 +36,7 @@ class LagSpace:
         model, n = dict(self._asked), self._task.lead + self._task.horizon
         stepwise = model.get("multi_models") in (True, False)
         if model.get("transform") == AUTO:
-            curves = [] if self._has_negatives else ["sqrt", "log1p"]
-            choices = ["diff", "scale", "none"] if stepwise else ["none"]
-            model["transform"] = _one_of(choices + curves * (model.get("likelihood") != "poisson"))
+            model["transform"] = _one_of(self._transforms(stepwise))
         if model.get("multi_models") == AUTO:
             modes = self._affordable_modes(model)
             model["multi_models"] = _one_of(["pooled"] * (6 * len(modes) or 1) + modes)
@@ -87,6 +86,20 @@ class LagSpace:
         overshoot = 0 if layout.last_step_only else unused
         return {c.name: max(starts) + c.lags[-1] + 1 - overshoot for c in layout.of("future")}
 
+    def _transforms(self, stepwise: bool) -> list[str]:
+        plain = ["diff", "scale", "none"] if stepwise else ["none"]
+        if self._has_negatives or self._asked.get("likelihood") == "poisson":
+            return plain
+        # A curve leaves a median as it is, but pulls a mean down.
+        if stepwise or self._wants_means:
+            return [*plain, "sqrt", "log1p"]
+        return ["sqrt", "none", "log1p", "sqrt", "none"]
+
+    @property
+    def _wants_means(self) -> bool:
+        loss = self._asked.get("loss", AUTO)
+        return self._task.metric in _SQUARED if loss == AUTO else loss == "squared"
+
     def _completed(self, values: dict[str, Any]) -> dict[str, Any]:
         pooled = values.get("multi_models", "pooled") == "pooled"
         shift = values.get("output_chunk_shift", 0)
@@ -110,10 +123,9 @@ class LagSpace:
         return values
 
     def _common_defaults(self, cyclic: bool) -> dict[str, Any]:
-        squared = self._task.metric in ("rmse", "rmsle", "r2", "bias")
         return {
             "encoders": [f"cyclic_{name}" if cyclic else name for name in self._calendar()],
-            "loss": "squared" if squared else "absolute",
+            "loss": "squared" if self._wants_means else "absolute",
         }
 
     def _pooled_defaults(self) -> dict[str, Any]:
