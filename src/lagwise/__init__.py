@@ -7,12 +7,13 @@ from lagwise.core.errors import LagwiseError
 
 if TYPE_CHECKING:
     from lagwise.api.run import Run, load
-    from lagwise.api.tuning import tune
+    from lagwise.api.tuning import counterfactual, tune
 
-__all__ = ["LagwiseError", "Run", "load", "tune"]
+__all__ = ["LagwiseError", "Run", "counterfactual", "load", "tune"]
 
 # Imported on first use, so that `--help` and worker processes start quickly.
 _HOMES = {"Run": "lagwise.api.run", "load": "lagwise.api.run", "tune": "lagwise.api.tuning"}
+_HOMES["counterfactual"] = _HOMES["tune"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,11 +1,12 @@
 """Everything that a finished run knows. The store saves it and the report draws it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 from pydantic import BaseModel
 
+from lagwise.core.effect import Effect
 from lagwise.core.folds import Plan
 from lagwise.core.panel import Panel
 from lagwise.core.settings import Settings
@@ -55,6 +56,8 @@ class Summary(BaseModel):
     seconds: dict[str, float]  # total, search, fitting
     versions: dict[str, str]
     fingerprint: str
+    effect: Effect | None = None  # of an intervention, on the first target
+    other_effects: list[Effect] = []  # and on any further ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,3 +95,6 @@ class Outcome:
     # forecast of the largest series. Either may be empty.
     shap: pd.DataFrame
     forecast_shap: pd.DataFrame
+    # Empty without an intervention. span (step, period, cumulative, whole or placebo), id (missing
+    # for the sum of all series), target, start, end, values, observed, expected, excess, low, high
+    counterfactual: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=[]))

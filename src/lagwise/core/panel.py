@@ -1,6 +1,6 @@
 """Clean data on one time grid, with each column's role."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -53,6 +53,8 @@ class Panel:
     seasons: tuple[int, ...]  # cycle lengths in steps, shortest first; may be empty
     source: str = ""  # where the data came from, in words for the report
     notes: tuple[str, ...] = ()  # what was inferred or left out, a sentence each
+    # Targets, then past covariates, from an intervention on. No model reads them.
+    withheld: Columns = field(default_factory=lambda: Columns((), np.empty((0, 0, 0))))
 
     @property
     def season(self) -> int:

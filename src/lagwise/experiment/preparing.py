@@ -13,6 +13,7 @@ from lagwise.core.settings import Settings
 from lagwise.core.settings.data import DataSettings
 from lagwise.core.space import Choices, Space
 from lagwise.data import is_bundled, read_panel
+from lagwise.experiment.intervention import interrupt
 from lagwise.forecasting.baselines import baseline
 from lagwise.forecasting.families import family
 from lagwise.forecasting.forecaster import Task
@@ -42,6 +43,8 @@ def read(data: DataSettings, table: Any, like: Panel | None = None) -> tuple[Pan
 def prepare(settings: Settings, table: Any) -> tuple[Settings, Job]:
     """The job, and the settings with what was inferred filled in."""
     panel, data = read(settings.data, table)
+    if settings.intervention is not None:
+        settings, panel, data = interrupt(settings, panel, data)
     gap = steps(settings.backtest.gap, int((panel.end - panel.start).max()))
     # Every candidate is scored on the same times, so the longest shift sets them for all.
     lead = max(gap, _longest_shift(settings.model))

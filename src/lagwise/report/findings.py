@@ -7,6 +7,7 @@ from typing import Literal
 from lagwise.core.metrics import band
 from lagwise.core.outcome import Outcome, Summary
 from lagwise.report import words
+from lagwise.report.effect_words import effect_sentences
 
 COVERAGE_SLACK = 0.05  # coverage this near its target counts as on target
 FEW_VALUES = 50  # below this, chance alone moves coverage by more than the slack
@@ -25,7 +26,7 @@ class Findings:
 def verdict(outcome: Outcome) -> list[str]:
     """The winner, its holdout error and coverage, then whatever should worry the reader."""
     found = findings(outcome)
-    return found.statements + found.worries
+    return effect_sentences(outcome.summary) + found.statements + found.worries
 
 
 def findings(outcome: Outcome) -> Findings:

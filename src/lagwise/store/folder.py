@@ -13,6 +13,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
+from lagwise.core.effect import effect_tables
 from lagwise.core.errors import LagwiseError
 from lagwise.core.outcome import FORMAT, Outcome
 from lagwise.core.panel import Panel
@@ -72,6 +73,8 @@ class RunFolder:
         write_text(json.dumps(checksums, indent=2), self.path / _CHECKSUMS)
         write_table(outcome.trials, self.path / "trials.csv")
         write_table(outcome.forecast, self.path / "forecast.csv")
+        for name, table in effect_tables(outcome.counterfactual).items():
+            write_table(table, self.path / f"effect_{name}.csv")
         write_text(best_config(outcome), self.path / "best.yaml")
         self.write_report(report_html)
         write_bytes(summary, self.path / _SUMMARY)

@@ -22,6 +22,7 @@ _WORDS = {
     "targets": "the target columns",
     "past": "the past covariates or their categories",
     "future": "the future covariates or their categories",
+    "withheld": "the columns or categories after the intervention",
     "static": "the static covariates or their categories",
 }
 

@@ -31,8 +31,8 @@ class TrackingSettings(Section):
 
 
 class Settings(Section):
-    command: Literal["tune", "forecast", "explain", "report"] = Field(
-        "tune", description="What to do; all but tune work on a finished run_dir."
+    command: Literal["tune", "counterfactual", "forecast", "explain", "report"] = Field(
+        "tune", description="What to do; the last three work on a finished run_dir."
     )
     run_dir: str | None = Field(
         None, description="The run's folder; by default a new one. Give it again to resume."
@@ -42,6 +42,9 @@ class Settings(Section):
     )
     horizon: StrictInt | None = Field(
         None, ge=1, le=10_000, description="Steps to forecast; by default set by the frequency."
+    )
+    intervention: str | None = Field(
+        None, description="The first time that an event touched, to estimate the event's effect."
     )
     metric: str = Field("mase", description="The score that picks the winner.")
     quantiles: tuple[float, ...] = Field(

@@ -8,7 +8,16 @@ from dataclasses import dataclass
 
 from lagwise.core.outcome import Outcome
 from lagwise.report.chart import Pane
-from lagwise.report.sections import data, drivers, errors, forecast, provenance, search, verdict
+from lagwise.report.sections import (
+    counterfactual,
+    data,
+    drivers,
+    errors,
+    forecast,
+    provenance,
+    search,
+    verdict,
+)
 from lagwise.report.view import View
 
 
@@ -23,6 +32,13 @@ class Section:
 
 
 SECTIONS = (
+    Section(
+        "counterfactual",
+        "Effect",
+        None,
+        counterfactual.build,
+        applies=lambda outcome: outcome.summary.effect is not None,
+    ),
     Section("verdict", "Verdict", None, verdict.build, by_target=False),
     Section("forecast", "Forecast", "The forecast", forecast.build),
     Section("drivers", "Drivers", "What drives it", drivers.build),
