@@ -40,7 +40,8 @@ def forecast(task: Task) -> Iterator[pd.DataFrame]:
             # A trial whose lags are too long for the data should not end the search.
             search.fit(
                 past, windows, task.horizon, TRIALS,
-                prediction_intervals=_intervals(task, windows), optimize_kwargs={"catch": (ValueError,)},
+                prediction_intervals=_intervals(task, windows),
+                optimize_kwargs={"catch": (ValueError,)},
             )  # fmt: skip
             model = search.models_["point"]
         elif items != set(history["item"]):
