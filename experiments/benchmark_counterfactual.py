@@ -9,7 +9,9 @@ intervention, so one set of fits serves every planted effect.
 """
 
 import argparse
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,7 +33,7 @@ EFFECTS = {
 }
 
 
-def simulate(seed):
+def simulate(seed: int) -> pd.DataFrame:
     rng, day = np.random.default_rng(seed), np.arange(BEFORE + AFTER)
     correlation = rng.uniform(0.3, 0.8)
     shocks = rng.normal(0, np.sqrt(1 - correlation**2), BURN_IN + len(day))
@@ -42,7 +44,7 @@ def simulate(seed):
     return pd.DataFrame({"day": pd.date_range("2021-01-01", periods=len(day)), "value": values})
 
 
-def trial(seed, model, trees=None):
+def trial(seed: int, model: str, trees: int | None = None) -> Iterator[dict[str, Any]]:
     """A row for each planted effect."""
     frame, layers = simulate(seed), Layers()
     layers.add_overlay()
@@ -65,7 +67,7 @@ def trial(seed, model, trees=None):
         }
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--series", type=int, default=100)
     parser.add_argument("--model", default="lgbm")

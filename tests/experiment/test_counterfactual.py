@@ -112,6 +112,19 @@ def test_when_there_is_a_gap_and_two_targets_then_each_is_compared_from_the_date
     assert found[1].low < 0 < found[1].high
 
 
+@pytest.mark.parametrize(
+    ("frame", "date", "values"),
+    [
+        (single([5.0] * 24 + [8.0] * 6, "MS"), "2025-02", 6),
+        (single([5.0] * 12 + [8.0]).assign(day=range(2000, 2013)), "2012", 1),
+    ],
+)
+def test_when_a_short_flat_series_steps_up_then_the_excess_is_the_step(frame, date, values):
+    (effect,) = effects(table_of(frame, intervention=date))
+    assert effect.values == values
+    assert (effect.low, effect.mean, effect.high) == pytest.approx((3, 3, 3), abs=0.01)
+
+
 def test_when_the_period_is_long_against_the_history_then_its_start_is_assessed():
     assert job_for(shops(400), horizon=None, intervention=DATE).plan.horizon == 182 // 4
 

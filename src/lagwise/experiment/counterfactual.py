@@ -13,7 +13,12 @@ from lagwise.data.table import listing
 from lagwise.experiment.preparing import run_all
 from lagwise.forecasting.effects import effect_table, effects
 from lagwise.forecasting.job import Fitted, Job
-from lagwise.forecasting.placebos import forecast_paths, intervention_at, usual_history
+from lagwise.forecasting.placebos import (
+    forecast_paths,
+    intervention_at,
+    observed_after,
+    usual_history,
+)
 from lagwise.search import Workers
 
 _YEAR = 365 * 86_400
@@ -47,7 +52,7 @@ def _gaps(panel: Panel, horizon: int, table: pd.DataFrame) -> list[str]:
                 f"{listing(absent)}."
             )
     at = intervention_at(panel)
-    seen = np.isfinite(panel.withheld.values[:, :horizon, : len(panel.targets)]).any(axis=2)
+    seen = observed_after(panel)[:, :horizon]
     blank = np.isnan(panel.future.values[:, at : at + horizon][seen]).any(axis=0)
     if names := tuple(np.array(panel.future.names)[blank].tolist()):
         warnings.append(
@@ -59,7 +64,7 @@ def _gaps(panel: Panel, horizon: int, table: pd.DataFrame) -> list[str]:
 
 def _reach(job: Job) -> list[str]:
     panel, horizon, warnings = job.panel, job.task.horizon, []
-    seen = np.isfinite(panel.withheld.values[..., : len(panel.targets)]).any(axis=(0, 2))
+    seen = observed_after(panel).any(axis=0)
     history, period = usual_history(panel), int(np.flatnonzero(seen)[-1]) + 1
     if horizon < period:
         warnings.append(

@@ -14,7 +14,7 @@ from lagwise.core.settings import Settings
 from lagwise.core.settings.data import DataSettings
 from lagwise.data.seasons import infer_seasons
 from lagwise.data.table import listing
-from lagwise.forecasting.placebos import usual_history
+from lagwise.forecasting.placebos import observed_after, usual_history
 
 _FEWEST_STEPS = 12
 # Steps of history for each step assessed. With fewer, too few placebos fit to size an interval.
@@ -27,7 +27,7 @@ def interrupt(
     """The run as it would have been made on the eve of `settings.intervention`."""
     if settings.backtest.align != "calendar":
         raise LagwiseError("intervention is a date, so it needs backtest.align=calendar.")
-    if any(column.labels for column in panel.targets.columns):
+    if panel.classes:
         raise LagwiseError("intervention needs a numeric target: labels have no excess.")
     at = _position(panel, str(settings.intervention))
     before = _cut(panel, at)
@@ -111,7 +111,7 @@ def _until(role: Columns, series: Bools, at: int) -> Columns:
 
 def _horizon(settings: Settings, before: Panel) -> int:
     """The period after the date, or as much of it as the history can speak for."""
-    seen = np.isfinite(before.withheld.values[..., : len(before.targets)]).any(axis=(0, 2))
+    seen = np.asarray(observed_after(before).any(axis=0))
     history, date = usual_history(before), f"intervention={settings.intervention}"
     if history < _FEWEST_STEPS:
         raise LagwiseError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import ceil
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -105,7 +106,7 @@ def _period_edges(panel: Panel, at: int, horizon: int) -> Ints:
 def _effect(rows: pd.DataFrame) -> Effect:
     whole = rows[rows["span"] == "whole"].astype({"start": str, "end": str}).iloc[0]
     placebos = rows[(rows["span"] == "placebo") & rows["low"].notna()]
-    amounts = {}
+    amounts: dict[str, Any] = {}
     for column, mean, suffix in (
         ("excess", "mean", ""),
         ("low", "low", "_low"),
@@ -115,9 +116,10 @@ def _effect(rows: pd.DataFrame) -> Effect:
         amounts[mean], amounts[f"total{suffix}"] = excess / whole["values"], excess
         defined = expected > 0 and whole["observed"] >= 0
         amounts[f"relative{suffix}"] = excess / expected if defined else np.nan
+    amounts = {name: value if np.isfinite(value) else None for name, value in amounts.items()}
     return Effect(
         **whole[["target", "start", "end", "values", "observed", "expected"]].to_dict(),
-        **{name: value if np.isfinite(value) else None for name, value in amounts.items()},
+        **amounts,
         placebos=len(placebos),
         false_alarms=int(((placebos["low"] > 0) | (placebos["high"] < 0)).sum()),
     )

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lagwise.core.arrays import Floats, Ints
+from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.folds import Fold
 from lagwise.core.panel import Panel
-from lagwise.forecasting.forecaster import Origins
 from lagwise.forecasting.history import ratio, read
 from lagwise.forecasting.job import Fitted, Job
 from lagwise.forecasting.members import members
@@ -40,6 +39,11 @@ def intervention_at(panel: Panel) -> int:
     return int(panel.targets.values.shape[1] - panel.withheld.values.shape[1])
 
 
+def observed_after(panel: Panel) -> Bools:
+    """By series and step from the intervention on: whether any target has a value."""
+    return np.asarray(np.isfinite(panel.withheld.values[..., : len(panel.targets)]).any(axis=2))
+
+
 def usual_history(panel: Panel) -> int:
     """Steps before the intervention, in the median series."""
     return int(np.median(intervention_at(panel) - panel.start))
@@ -67,7 +71,8 @@ def forecast_paths(job: Job, values: Mapping[str, Any], fit_all: FitAll) -> Path
         grid[np.searchsorted(offsets, exam.offsets), exam.origins.series] = rows
         return grid
 
-    return Paths(starts, *map(by_date, (point, exam.actual, _sizes(exam))), exam.floor[-1, 0])
+    point, actual, sizes = map(by_date, (point, exam.actual, _sizes(exam)))
+    return Paths(starts, point, actual, sizes, exam.floor[-1, 0])
 
 
 def _starts(job: Job) -> Ints:
@@ -85,8 +90,7 @@ def _starts(job: Job) -> Ints:
 
 def _sizes(exam: Exam) -> Floats:
     """The mean absolute seasonal change: half over all history, half over its latest part."""
-    origins: Origins = exam.origins
-    panel = exam.history.panel
+    origins, panel = exam.origins, exam.history.panel
     length = panel.season + max(2 * exam.task.horizon, 4 * panel.season, 24)
     latest = read(panel.targets.values, origins.series, origins.at[:, None] + np.arange(-length, 0))
     changes = np.abs(latest[:, panel.season :] - latest[:, : -panel.season])

@@ -12,7 +12,8 @@ def all_effects(summary: Summary) -> list[Effect]:
 
 
 def effect_sentences(summary: Summary) -> list[str]:
-    return [sentence for effect in all_effects(summary) for sentence in statements(effect)]
+    found = all_effects(summary)
+    return [line for effect in found for line in (f"{headline(effect)}.", *statements(effect))]
 
 
 def headline(effect: Effect) -> str:
@@ -38,7 +39,7 @@ def signed_percent(share: float) -> str:
 def statements(effect: Effect) -> list[str]:
     share = "" if effect.relative is None else f", or {signed_percent(effect.relative)}"
     found = [
-        f"{headline(effect)}. From {effect.start} to {effect.end} it came to "
+        f"From {effect.start} to {effect.end} it came to "
         f"{words.number(effect.observed)}, against {words.number(effect.expected)} expected: an "
         f"excess of {words.signed(effect.total)} "
         f"({interval(effect.total_low, effect.total_high, words.signed)}){share}."
