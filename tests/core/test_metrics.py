@@ -56,3 +56,30 @@ def test_when_a_forecast_is_not_finite_then_it_fails_rather_than_being_skipped()
 )
 def test_when_a_metric_is_not_a_loss_then_it_is_turned_into_one(name, better, worse):
     assert METRICS[name].loss(better, LEVELS) < METRICS[name].loss(worse, LEVELS)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_when_classes_are_measured_then_values_equal_scikit_learns(classes):
+    rng = np.random.default_rng(classes)
+    y, votes = rng.integers(classes, size=200), rng.integers(1, 5, (200, classes))  # with ties
+    p = votes / votes.sum(axis=1, keepdims=True)
+    want = {
+        "roc_auc": oracle.roc_auc_score(y, p[:, 1] if classes == 2 else p, multi_class="ovr"),
+        "log_loss": oracle.log_loss(y, p),
+        "f1": oracle.f1_score(y, p.argmax(axis=1), average="binary" if classes == 2 else "macro"),
+        "accuracy": oracle.accuracy_score(y, p.argmax(axis=1)),
+    }
+    assert measure(Scored.of_classes(y.astype(float), p)) == pytest.approx(want)
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "log_loss", "f1", "accuracy"])
+def test_when_probabilities_are_better_then_the_loss_is_lower(name):
+    y, good = np.array([0.0, 1.0]), np.array([[0.8, 0.2], [0.3, 0.7]])
+    better, worse = (measure(Scored.of_classes(y, p))[name] for p in (good, 1 - good))
+    assert METRICS[name].loss(better, ()) < METRICS[name].loss(worse, ())
+
+
+@pytest.mark.parametrize("chance", [0.1, 0.9])
+def test_when_no_row_is_positive_then_auc_and_f1_are_undefined_whatever_is_forecast(chance):
+    got = measure(Scored.of_classes(np.zeros(3), np.tile([1 - chance, chance], (3, 1))))
+    assert set(got) == {"log_loss", "accuracy"}

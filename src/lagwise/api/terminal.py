@@ -80,6 +80,7 @@ def _plan_lines(settings: Settings, panel: Panel, plan: Plan) -> dict[str, str]:
         "Data": panel.source,
         "Series": f"{len(panel.ids):,}, from {first} to {last}",
         "Frequency": f"{panel.clock.freq}; seasons: {seasons}",
+        "Classes": _names(panel.classes),
         "Target": _names(panel.targets.names),
         "Past covariates": _names(panel.past.names),
         "Future covariates": _names(panel.future.names),

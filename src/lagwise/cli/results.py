@@ -11,6 +11,7 @@ from rich.text import Text
 from lagwise.api.run import Run
 from lagwise.api.terminal import Terminal
 from lagwise.core.metrics import METRICS
+from lagwise.core.outcome import forecast_keys
 
 _ROWS = 5
 
@@ -41,10 +42,11 @@ def show_forecast(table: pd.DataFrame, terminal: Terminal) -> None:
 
 def show_contributions(table: pd.DataFrame, terminal: Terminal) -> None:
     """The largest contributions to the table's first forecast."""
-    keys = ["id", "target", "origin", "timestamp"]
+    keys = forecast_keys(table)
     for _, rows in list(table.groupby(keys, sort=False, observed=True))[:1]:
         first, total = rows.iloc[0], _cell(float(rows["contribution"].sum()))
-        terminal.say(f"{first['target']} at {first['timestamp']}: {total}", "bold")
+        what = f"P({first['class']})" if "class" in first else first["target"]
+        terminal.say(f"{what} at {first['timestamp']}: {total}", "bold")
         largest = rows.sort_values("contribution", key=abs, ascending=False).head(2 * _ROWS)
         _print(largest[["feature", "contribution"]], terminal)
 

@@ -1,6 +1,7 @@
 """The regular time grid: positions 0, 1, 2, ... and the timestamps that they stand for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,12 @@ class Clock:
     first: str | int
     freq: str | int
     timezone: str | None = None
+    # In a table of events, positions are rows, and these are their times (dates in microseconds).
+    events: tuple[int, ...] | None = field(default=None, hash=False, repr=False)
+
+    @property
+    def has_events(self) -> bool:
+        return self.events is not None
 
     @property
     def has_dates(self) -> bool:
@@ -28,14 +35,16 @@ class Clock:
 
     @property
     def step_seconds(self) -> float | None:
-        """The mean length of a step, or None for an integer time column."""
-        if not self.has_dates:
+        """The mean length of a step, or None for an integer time column or for events."""
+        if not self.has_dates or self.has_events:
             return None
         times = self.times(np.array([0, 20]))
         return float((times[1] - times[0]).total_seconds()) / 20
 
     def times(self, positions: Ints) -> pd.Index:
         """Times as users read them. Positions may lie before or after the data."""
+        if self.has_events:
+            return self._event_times[np.clip(positions, 0, len(self._event_times) - 1)]
         if isinstance(self.first, int):
             return pd.Index(self.first + np.asarray(positions, dtype=np.int64) * int(self.freq))
         low, high = int(np.min(positions, initial=0)), int(np.max(positions, initial=0))
@@ -48,3 +57,11 @@ class Clock:
         if first.tz is not None:
             grid = grid.tz_convert(self.timezone or "UTC")
         return grid[np.asarray(positions, dtype=np.int64) - low]
+
+    @cached_property
+    def _event_times(self) -> pd.Index:
+        ticks = np.array(self.events, dtype=np.int64)
+        if not self.has_dates:
+            return pd.Index(ticks)
+        times = pd.DatetimeIndex(ticks.astype("datetime64[us]"))
+        return times.tz_localize("UTC").tz_convert(self.timezone) if self.timezone else times

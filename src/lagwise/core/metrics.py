@@ -17,15 +17,21 @@ class Scored:
     scale: Floats  # mean absolute seasonal change before the origin; NaN where there is none
     quantiles: Floats  # (row, level)
     levels: tuple[float, ...]
+    chances: Floats | None = None  # a classifier's, (row, class); `actual` and `point` are codes
+
+    @classmethod
+    def of_classes(cls, actual: Floats, chances: Floats) -> "Scored":
+        point = np.where(np.isfinite(chances).all(axis=1), chances.argmax(axis=1), np.nan)
+        return cls(actual, point, np.ones(len(actual)), np.empty((len(actual), 0)), (), chances)
 
     @property
     def error(self) -> Floats:
         return self.point - self.actual
 
     def __getitem__(self, rows: Bools) -> "Scored":
-        return Scored(
-            self.actual[rows], self.point[rows], self.scale[rows], self.quantiles[rows], self.levels
-        )
+        actual, point, scale = self.actual[rows], self.point[rows], self.scale[rows]
+        chances = None if self.chances is None else self.chances[rows]
+        return Scored(actual, point, scale, self.quantiles[rows], self.levels, chances)
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,11 @@ class Metric:
     needs_quantiles: bool = False
     needs: str = "actual values"  # what the data must have for it to be defined
     everywhere: bool = False  # whether one fold without that rules it out
+    for_classes: bool = False
+
+
+def metrics_for(classes: bool) -> dict[str, Metric]:
+    return {name: metric for name, metric in METRICS.items() if metric.for_classes == classes}
 
 
 def measure(rows: Scored) -> dict[str, float]:
@@ -45,7 +56,8 @@ def measure(rows: Scored) -> dict[str, float]:
     rows = rows[seen]
     if not (np.isfinite(rows.point).all() and np.isfinite(rows.quantiles).all()):
         raise ValueError("the model gave forecasts that are not finite numbers")
-    usable = {n: m for n, m in METRICS.items() if rows.levels or not m.needs_quantiles}
+    own = metrics_for(rows.chances is not None)
+    usable = {n: m for n, m in own.items() if rows.levels or not m.needs_quantiles}
     values = {name: metric.compute(rows) for name, metric in usable.items() if seen.any()}
     return {name: float(value) for name, value in values.items() if np.isfinite(value)}
 
@@ -90,6 +102,41 @@ def _coverage(rows: Scored) -> float:
     return float(inside.mean())
 
 
+def roc_auc(happened: Bools, chances: Floats) -> float:
+    """How often a row where it happened has the higher chance of a pair; a tie counts half."""
+    others, own = np.sort(chances[~happened]), chances[happened]
+    below = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
+    return _ratio(float(below.sum()), 2 * len(own) * len(others))
+
+
+def _by_class(rows: Scored, score: Callable[[Bools, Floats, Bools], float]) -> float:
+    """The positive class's score; with more than two, the mean over those that occur.
+
+    Whether it is defined follows from the actuals alone, so it is the same for all candidates.
+    """
+    chances = np.asarray(rows.chances)
+    codes = [int(k) for k in np.unique(rows.actual) if k == 1 or chances.shape[1] > 2]
+    scores = [score(rows.actual == k, chances[:, k], rows.point == k) for k in codes]
+    return _ratio(sum(scores), len(scores))
+
+
+def _roc_auc(rows: Scored) -> float:
+    return _by_class(rows, lambda happened, chances, _: roc_auc(happened, chances))
+
+
+def _f1(rows: Scored) -> float:
+    return _by_class(rows, lambda was, _, said: 2 * (was & said).sum() / (was.sum() + said.sum()))
+
+
+def _log_loss(rows: Scored) -> float:
+    given = np.asarray(rows.chances)[np.arange(len(rows.actual)), rows.actual.astype(int)]
+    return float(-np.log(given.clip(np.finfo(float).eps)).mean())
+
+
+def _shortfall(value: float, _: tuple[float, ...]) -> float:
+    return 1 - value
+
+
 _CHANGES = "a target that changes from one season to the next"
 
 METRICS: dict[str, Metric] = {
@@ -105,7 +152,7 @@ METRICS: dict[str, Metric] = {
     "r2": Metric(
         "R²",
         lambda r: 1 - _ratio(float(np.mean(r.error**2)), float(r.actual.var())),
-        loss=lambda value, _: 1 - value,
+        loss=_shortfall,
     ),
     "bias": Metric("Bias", lambda r: r.error.mean(), loss=lambda value, _: abs(value)),
     "sql": Metric(
@@ -119,5 +166,11 @@ METRICS: dict[str, Metric] = {
         _coverage,
         loss=lambda value, levels: abs(value - band(levels)),
         needs_quantiles=True,
+    ),
+    "roc_auc": Metric("ROC AUC", _roc_auc, _shortfall, needs="two classes", for_classes=True),
+    "log_loss": Metric("Log loss", _log_loss, for_classes=True),
+    "f1": Metric("F1", _f1, _shortfall, needs="the positive class", for_classes=True),
+    "accuracy": Metric(
+        "Accuracy", lambda r: np.mean(r.actual == r.point), _shortfall, for_classes=True
     ),
 }

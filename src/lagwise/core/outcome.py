@@ -15,6 +15,15 @@ FORMAT = 1
 BASE = "base"  # the `feature` and `source` of an explanation's constant term
 
 
+def probability_column(label: str) -> str:
+    return f"p_{label}"
+
+
+def forecast_keys(table: pd.DataFrame) -> list[str]:
+    """The columns that tell an explanation's forecasts apart. A classifier's has more of them."""
+    return [n for n in ("id", "target", "origin", "timestamp", "event", "class") if n in table]
+
+
 class Winner(BaseModel):
     id: str
     score: float | None  # mean over the folds; None if the time limit left none scored

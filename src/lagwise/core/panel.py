@@ -57,6 +57,11 @@ class Panel:
     withheld: Columns = field(default_factory=lambda: Columns((), np.empty((0, 0, 0))))
 
     @property
+    def classes(self) -> tuple[str, ...]:
+        """The target's labels, if it is to be classified. Of two, the positive one is last."""
+        return self.targets.columns[0].labels or ()
+
+    @property
     def season(self) -> int:
         """The lag of seasonal naive and of the MASE scale."""
         return self.seasons[0] if self.seasons else 1

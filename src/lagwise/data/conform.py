@@ -27,7 +27,7 @@ def conform(panel: Panel, like: Panel | None) -> Panel:
         if like:
             columns = _in_saved_order(columns, saved, key)
         when = panel.start if role == "static" else np.arange(columns.values.shape[1])
-        roles[role] = _recode(columns, when, saved)
+        roles[role] = columns if role == "targets" else _recode(columns, when, saved)
     return replace(panel, **roles)  # type: ignore[arg-type]
 
 

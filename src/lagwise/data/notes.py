@@ -23,13 +23,15 @@ def describe_reading(
         for key in ("time", "id", "target")
         if getattr(used, key) and not getattr(given, key)
     ]
-    if given.freq is None:
+    if given.freq is None and not panel.clock.has_events:
         inferred.append(f"frequency {panel.clock.freq}")
-    if given.season is None:
+    if given.season is None and not panel.clock.has_events:
         steps = " and ".join(map(str, panel.seasons))
         inferred.append(f"cycles of {steps} steps" if steps else "no season")
     if inferred:
         yield f"Inferred: {'; '.join(inferred)}."
+    if panel.clock.has_events:
+        yield "Each row is an event, classified from its own columns (data.layout=events)."
     for table in filter(None, (rows.table, second)):
         if unused := without_role(table, used):
             where = f" of {table.name}" if second else ""

@@ -9,7 +9,7 @@ from lagwise.core.arrays import Floats
 from lagwise.core.errors import LagwiseError
 from lagwise.core.panel import Column, Columns, Panel
 from lagwise.core.settings.data import DataSettings
-from lagwise.data import roles, wide
+from lagwise.data import classes, events, roles, wide
 from lagwise.data.bundled import SOURCES, load_bundled
 from lagwise.data.cells import read_numbers
 from lagwise.data.conform import KEYS, conform
@@ -26,12 +26,13 @@ from lagwise.data.zones import check_zones
 
 
 def read_panel(
-    settings: DataSettings, table: Any = None, like: Panel | None = None
+    settings: DataSettings, table: Any = None, like: Panel | None = None, labels: bool = False
 ) -> tuple[Panel, DataSettings]:
     """Read and check the data. The settings come back with all that was inferred filled in.
 
     `table` is a pandas or polars frame to use in place of a file. `like` is a saved run's panel,
-    whose columns, frequency, seasons and category codes the new one must share.
+    whose columns, frequency, seasons and category codes the new one must share. `labels` says
+    that the target is to be classified.
     """
     check_zones(settings)
     main, source, settings = _load(settings, table)
@@ -40,27 +41,33 @@ def read_panel(
     if settings.layout == "wide" and not by_column:
         main = wide.melt_dates(main, settings)
     given = _like_saved(roles.match_names(main, second, settings), like)
-    stamps, settings = _infer_roles(main, given, by_column)
-    rows = place_rows(main, stamps, settings, sparse=False)
+    labels = bool(like.classes) if like else labels
+    stamps, settings = _infer_roles(main, given, by_column, labels)
+    rows, settings = _place(main, stamps, settings, labels)
     if rows.grid.resampled and like and not settings.aggregate:
         raise LagwiseError(
             f"The new data has steps of {rows.grid.own_freq or 'uneven length'}, but the run was "
             f"trained on steps of {like.clock.freq}. To gather its rows, set data.aggregate."
         )
     if rows.grid.resampled:
-        settings = settings.model_copy(update={"aggregate": settings.aggregate or "mean"})
+        usual = "last" if labels else "mean"
+        settings = settings.model_copy(update={"aggregate": settings.aggregate or usual})
     joined = join(rows, second, settings, like) if second else Joined(rows.grid.length, {})
-    panel = _gather(rows, joined, settings, like)
-    panel = _without_empty_series(wide.targets_as_series(panel) if by_column else panel)
+    panel = _gather(rows, joined, settings, like, labels)
+    if not panel.clock.has_events:  # of which all may be waiting for their label
+        panel = _without_empty_series(wide.targets_as_series(panel) if by_column else panel)
     panel = conform(panel, like)
     panel = replace(panel, seasons=_seasons(panel, settings, like), source=source)
     if like is None:
         _check_covariates_filled(panel)
         check_leaks(panel, settings.known_ahead)
+    if labels and like is None:
+        classes.check_renamed_labels(panel, settings.known_ahead)
+        panel = classes.with_positive_last(panel, settings)
     notes = describe_reading(panel, rows, second, given, settings)
     filled = {"freq": str(panel.clock.freq), "season": panel.seasons or 1}
     panel = replace(panel, notes=(*notes, *panel.notes, *describe_gaps(panel)))
-    return panel, settings.model_copy(update=filled)
+    return panel, settings.model_copy(update={} if panel.clock.has_events else filled)
 
 
 def _load(settings: DataSettings, frame: Any) -> tuple[Table, str, DataSettings]:
@@ -79,6 +86,9 @@ def _like_saved(settings: DataSettings, like: Panel | None) -> DataSettings:
     """A few new rows may not show the step or the zone that the run was trained with."""
     if like is None:
         return settings
+    if like.clock.has_events:
+        zone = settings.timezone or like.clock.timezone
+        return settings.model_copy(update={"layout": "events", "timezone": zone})
     update = {
         "freq": settings.freq or str(like.clock.freq),
         "timezone": settings.timezone or like.clock.timezone,
@@ -87,7 +97,7 @@ def _like_saved(settings: DataSettings, like: Panel | None) -> DataSettings:
 
 
 def _infer_roles(
-    table: Table, settings: DataSettings, by_column: bool
+    table: Table, settings: DataSettings, by_column: bool, labels: bool
 ) -> tuple[Stamps, DataSettings]:
     if by_column and settings.id:
         raise LagwiseError("With data.layout=wide the headers are the ids: leave data.id unset.")
@@ -95,8 +105,10 @@ def _infer_roles(
         update={"time": settings.time or roles.infer_time(table, settings)}
     )
     stamps = read_stamps(table, settings.time, settings)
-    if not settings.id and not by_column:
+    if not settings.id and not by_column and settings.layout != "events":
         settings = settings.model_copy(update={"id": roles.infer_id(table, stamps, settings)})
+    if labels:
+        settings = classes.for_classes(table, settings)
     target = settings.target or roles.infer_target(table, settings)
     count = sum(len(getattr(settings, key)) for key in roles.COVARIATES)
     count += 1 if by_column else len(target)
@@ -104,7 +116,20 @@ def _infer_roles(
     return stamps, settings.model_copy(update={"target": target})
 
 
-def _gather(rows: Rows, joined: Joined, settings: DataSettings, like: Panel | None) -> Panel:
+def _place(
+    table: Table, stamps: Stamps, settings: DataSettings, labels: bool
+) -> tuple[Rows, DataSettings]:
+    if settings.layout == "events" and not labels:
+        raise LagwiseError("data.layout=events needs a classifier, such as model=lgbm_classifier.")
+    if labels and (settings.layout == "events" or events.holds_events(table, stamps, settings)):
+        settings = events.for_events(table, settings)
+        return events.place_events(table, stamps, settings), settings
+    return place_rows(table, stamps, settings, sparse=False), settings
+
+
+def _gather(
+    rows: Rows, joined: Joined, settings: DataSettings, like: Panel | None, labels: bool
+) -> Panel:
     shape = (len(rows.ids.keys), joined.length)
     timed = (*settings.target, *settings.past_covariates, *settings.future_covariates)
     check_grid_size(*shape, len(timed))
@@ -121,9 +146,14 @@ def _gather(rows: Rows, joined: Joined, settings: DataSettings, like: Panel | No
             return column, per_series(rows.table, rows.ids, column, values)
         return column, extended(gather_covariate(rows, column, values, settings))
 
-    targets, partial = zip(
-        *(_target(rows, name, settings) for name in settings.target), strict=True
-    )
+    def target(name: str) -> tuple[Column, Floats, int]:
+        if labels:
+            column, values = classes.read_classes(rows.table, settings, like)
+        else:
+            column, values = Column(name), read_numbers(rows.table, name, settings.decimal)
+        return column, *_target(rows, name, values, settings)
+
+    columns, targets, partial = zip(*map(target, settings.target), strict=True)
     note = (
         f"Periods that the rows cover only in part count as missing ({sum(partial):,}); "
         "data.partial_periods=true keeps them."
@@ -133,9 +163,7 @@ def _gather(rows: Rows, joined: Joined, settings: DataSettings, like: Panel | No
     return Panel(
         ids=tuple(rows.ids.labels(settings.id)) if settings.id else (lone,),
         clock=rows.grid.clock,
-        targets=stack(
-            [(Column(n), extended(a)) for n, a in zip(settings.target, targets, strict=True)], shape
-        ),
+        targets=stack(list(zip(columns, map(extended, targets), strict=True)), shape),
         past=stack([covariate(name) for name in settings.past_covariates], shape),
         future=stack([covariate(name) for name in settings.future_covariates], shape),
         static=stack([covariate(name) for name in settings.static_covariates], shape[:1]),
@@ -144,9 +172,8 @@ def _gather(rows: Rows, joined: Joined, settings: DataSettings, like: Panel | No
     )
 
 
-def _target(rows: Rows, name: str, settings: DataSettings) -> tuple[Floats, int]:
+def _target(rows: Rows, name: str, values: Floats, settings: DataSettings) -> tuple[Floats, int]:
     """A target shaped (series, position), and the number of partial periods left out of it."""
-    values = read_numbers(rows.table, name, settings.decimal)
     how = settings.aggregate or "mean"
     array = rows.gather(values, how)
     partial = 0 if settings.partial_periods else rows.drop_partial(array, values, how)
@@ -173,6 +200,8 @@ def _without_empty_series(panel: Panel) -> Panel:
 
 
 def _seasons(panel: Panel, settings: DataSettings, like: Panel | None) -> tuple[int, ...]:
+    if panel.clock.has_events:
+        return ()
     if settings.season is None:
         return like.seasons if like else infer_seasons(panel)
     given = tuple(sorted({int(steps) for steps in np.atleast_1d(settings.season)} - {1}))

@@ -7,6 +7,7 @@ from math import ceil
 import numpy as np
 import pandas as pd
 
+from lagwise.core.arrays import Floats
 from lagwise.core.folds import Fold, Plan
 from lagwise.core.metrics import Scored
 from lagwise.core.observer import Observer
@@ -15,20 +16,17 @@ from lagwise.core.settings import Settings
 from lagwise.core.trial import Candidate
 from lagwise.experiment.preparing import run_all
 from lagwise.forecasting import tables
-from lagwise.forecasting.baselines import BASELINES, baseline
 from lagwise.forecasting.blend import Choice
-from lagwise.forecasting.calibration import Calibration
+from lagwise.forecasting.calibration import Block, Calibration
 from lagwise.forecasting.forecaster import Forecasts
-from lagwise.forecasting.future import future_exam
 from lagwise.forecasting.job import Fitted, Job
 from lagwise.forecasting.members import members
 from lagwise.forecasting.picking import Sampled, holdout_sample, next_sample
-from lagwise.forecasting.plan import with_refits
 from lagwise.forecasting.saved import Saved
 from lagwise.forecasting.scoring import Exam, Final, join, mix
 from lagwise.search import Workers
 
-_REFIT_WORK = 30.0  # counted seconds that refitting through the holdout may take by default
+_REFIT_WORK = 25.0  # counted seconds that refitting through the holdout may take by default
 _REFIT_GROWTH = 0.02  # and the share of new data that makes a refit worth it
 
 
@@ -48,8 +46,9 @@ class Confirmed:
 def confirm(
     job: Job, choice: Choice, settings: Settings, workers: Workers, observer: Observer
 ) -> Confirmed:
-    plan = with_refits(job.plan, _refit_every(job, choice, settings))
-    future, lacks = future_exam(job.history, job.task, choice.values)
+    kind = job.kind
+    plan = kind.with_refits(job.plan, _refit_every(job, choice, settings), job.panel)
+    future, lacks = kind.future(job.history, job.task, choice.values)
     exams = [*(job.exam([fold]) for fold in plan.holdout), future]
     folds = [*plan.holdout, Fold((0,), plan.holdout[0].window)]
     weights, recipes = members(choice.values)
@@ -59,22 +58,21 @@ def confirm(
     ]
     done = run_all(workers, "fit", tasks, lambda n: observer.progress("Confirming", n, len(tasks)))
     fits = [done[start : start + len(recipes)] for start in range(0, len(done), len(recipes))]
-    *held, ahead = (_mixed(weights, fitted, job) for fitted in fits)
+    *held, ahead = (_mixed(weights, *pair) for pair in zip(fits, exams, strict=True))
 
     exam, raw = job.exam(plan.holdout), join(held)
     final = exam.calibrated(raw, choice.blocks)
-    calibration = Calibration([*choice.blocks, exam.block(raw)], plan.lead, job.task.levels)
-    saved = Saved(choice.values, job.task, [fit.state for fit in fits[-1]], calibration.factors(0))
-    rivals = {name: _baseline(job, name, exam) for name in BASELINES}
-    extra = {"scale": exam.scale} | {name: rival.point for name, rival in rivals.items()}
+    factors = _factors([*choice.blocks, exam.block(raw)], job)
+    saved = Saved(choice.values, job.task, [fit.state for fit in fits[-1]], factors)
+    rivals = {name: _baseline(job, name, exam) for name in kind.baselines}
 
     samples = holdout_sample(exam, raw, final, plan), next_sample(future, ahead, len(plan.holdout))
     return Confirmed(
         plan,
         exam,
         {name: exam.scored(one) for name, one in ({"winner": final} | rivals).items()},
-        tables.long_table(exam, final, {"actual": exam.actual}, extra),
-        tables.forecast_table(future, future.finished(ahead, saved.factors)),
+        kind.holdout_table(exam, final, rivals),
+        kind.forecast_table(future, future.finished(ahead, saved.factors)),
         lacks,
         _explain(job, choice, fits, samples, workers, observer),
         saved,
@@ -93,15 +91,23 @@ def _refit_every(job: Job, choice: Choice, settings: Settings) -> int:
     return max(1, ceil(len(job.plan.holdout[0].origins) / affordable), int(growth))
 
 
-def _mixed(weights: list[float], fitted: list[Fitted], job: Job) -> Forecasts:
+def _factors(blocks: list[Block], job: Job) -> Floats:
+    """The calibration of the real future's intervals, if the run has any."""
+    if not job.task.levels:
+        return np.empty((job.task.horizon, 0))
+    return Calibration(blocks, job.task.lead, job.task.levels).factors(0)
+
+
+def _mixed(weights: list[float], fitted: list[Fitted], exam: Exam) -> Forecasts:
     if parts := [fit.forecasts for fit in fitted if fit.forecasts is not None]:
         return mix(weights, parts)
-    shape = (0, job.task.horizon, len(job.panel.targets))
-    return Forecasts(np.empty(shape), np.empty((*shape, len(job.task.levels))))
+    shape = exam.actual.shape
+    return Forecasts(np.empty(shape), np.empty((*shape, len(exam.task.levels))))
 
 
 def _baseline(job: Job, name: str, exam: Exam) -> Final:
     """Its intervals are calibrated just as the winner's are."""
+    baseline = job.kind.baseline
     earlier = [job.fold_exam(fold) for fold in range(len(job.plan.folds))]
     return exam.calibrated(baseline(name, exam), [e.block(baseline(name, e)) for e in earlier])
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from lagwise.core.errors import LagwiseError, suggest
 from lagwise.core.folds import Fold
-from lagwise.core.outcome import Outcome
+from lagwise.core.outcome import Outcome, probability_column
 from lagwise.core.settings import ExplainSettings
 from lagwise.forecasting.forecaster import Origins
 from lagwise.forecasting.job import Job
@@ -34,20 +34,38 @@ def locate(outcome: Outcome, job: Job, which: ExplainSettings) -> Spot:
         for table in (outcome.forecast, outcome.holdout)
     )
     rows = pd.concat([future.assign(future=True), held[::-1].assign(future=False)])
+    if which.event is not None:
+        rows = _of_event(rows, which.event)
     row = rows[_matching(rows["timestamp"], which.at)].iloc[0]
     at, fold = panel.end[series], None
-    if row["future"]:
+    if panel.clock.has_events:
+        step, at = 0, row["event"] - 1
+    elif row["future"]:
         step = int((future["timestamp"] < row["timestamp"]).sum())
     else:
         step = int(row["step"]) - plan.lead - 1
         at = panel.clock.times(np.arange(panel.end.max())).get_loc(row["origin"]) + 1
+    if not row["future"]:
         offset = at - plan.anchors(panel)[series]
         fold = next(fold for fold in plan.holdout if offset in fold.origins)
-    exam = Exam(
-        job.history, job.task, Origins(np.array([series]), np.array([at])), np.zeros(1, int)
-    )
+    origins = Origins(np.array([series]), np.array([at]))
+    exam = job.kind.exam(job.history, job.task, origins, np.zeros(1, int))
+    if classes := panel.classes:
+        label = which.label or (classes[1] if len(classes) == 2 else row["point"])
+        # Settings spell a bare true as True.
+        label = next((own for own in classes if own.casefold() == label.casefold()), label)
+        cell = step * len(classes) + _index("label", label, classes)
+        return Spot(exam, cell, fold, None, float(row[probability_column(label)]))
     value = row["point" if level is None else f"q{which.quantile}"]
     return Spot(exam, step * len(panel.targets) + target, fold, level, float(value))
+
+
+def _of_event(rows: pd.DataFrame, event: int) -> pd.DataFrame:
+    if event not in set(rows.get("event", ())):
+        raise LagwiseError(
+            f"explain.event={event} is not in the event column of forecast.csv or holdout.parquet."
+        )
+    return rows[rows["event"] == event]
 
 
 def _index(key: str, asked: str | None, known: tuple[str, ...]) -> int:

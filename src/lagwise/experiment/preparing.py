@@ -6,21 +6,22 @@ from typing import Any
 import numpy as np
 
 from lagwise.core.errors import LagwiseError
-from lagwise.core.metrics import METRICS, measure
+from lagwise.core.metrics import METRICS, measure, metrics_for
 from lagwise.core.observer import Observer
 from lagwise.core.panel import Panel
 from lagwise.core.settings import Settings
 from lagwise.core.settings.data import DataSettings
+from lagwise.core.settings.model import classifies
 from lagwise.core.space import Choices, Space
 from lagwise.data import is_bundled, read_panel
 from lagwise.experiment.intervention import interrupt
-from lagwise.forecasting.baselines import baseline
 from lagwise.forecasting.families import family
 from lagwise.forecasting.forecaster import Task
-from lagwise.forecasting.future import coverage, future_exam
+from lagwise.forecasting.future import coverage
 from lagwise.forecasting.job import Job
+from lagwise.forecasting.kinds import kind_of
 from lagwise.forecasting.members import members
-from lagwise.forecasting.plan import lay_plan, steps
+from lagwise.forecasting.plan import steps
 from lagwise.search import Failure, Workers
 
 _TASK_BYTES = 500 * 2**20  # a fit, and a batch of forecasts
@@ -32,24 +33,29 @@ def start_workers(settings: Settings) -> Workers:
     return Workers.start(modules, settings.workers, settings.cluster.address, settings.memory_gb)
 
 
-def read(data: DataSettings, table: Any, like: Panel | None = None) -> tuple[Panel, DataSettings]:
+def read(
+    data: DataSettings, table: Any, like: Panel | None = None, labels: bool = False
+) -> tuple[Panel, DataSettings]:
     if table is None and data.path is None and data.dataset and not is_bundled(data.dataset):
         from lagwise.forecasting.datasets import darts_table
 
         table, data = darts_table(data)
-    return read_panel(data, table, like)
+    return read_panel(data, table, like, labels)
 
 
 def prepare(settings: Settings, table: Any) -> tuple[Settings, Job]:
     """The job, and the settings with what was inferred filled in."""
-    panel, data = read(settings.data, table)
+    labels = classifies(settings.model)
+    _check_kind(settings, labels)
+    panel, data = read(settings.data, table, labels=labels)
     if settings.intervention is not None:
         settings, panel, data = interrupt(settings, panel, data)
     gap = steps(settings.backtest.gap, int((panel.end - panel.start).max()))
     # Every candidate is scored on the same times, so the longest shift sets them for all.
     lead = max(gap, _longest_shift(settings.model))
-    plan = lay_plan(panel, settings, lead)
-    task = Task(plan.horizon, lead, settings.quantiles, settings.metric, settings.seed)
+    plan = kind_of(panel).plan(panel, settings, lead)
+    levels = () if labels else settings.quantiles
+    task = Task(plan.horizon, lead, levels, settings.metric, settings.seed)
     backtest = settings.backtest.model_copy(update={"gap": lead})
     filled = {"data": data, "horizon": plan.horizon, "backtest": backtest}
     return settings.model_copy(update=filled), Job(panel, plan, task, settings.model)
@@ -90,6 +96,19 @@ def _longest_shift(model: dict[str, Any]) -> int:
     return int(max(dimension.values) if isinstance(dimension, Choices) else dimension.high)
 
 
+def _check_kind(settings: Settings, labels: bool) -> None:
+    name, own = settings.model["family"], metrics_for(labels)
+    if settings.metric not in own:
+        scored, made = ("amounts", "classes") if labels else ("classes", "amounts")
+        other = "model=lgbm" if labels else "model=lgbm_classifier"
+        raise LagwiseError(
+            f"metric={settings.metric} scores {scored}, but model={name} forecasts {made}. "
+            f"Use one of {', '.join(own)}, or a model such as {other}."
+        )
+    if labels and settings.intervention is not None:
+        raise LagwiseError(f"An intervention's effect is an amount: model={name} gives none.")
+
+
 def _check_metric(job: Job) -> None:
     name, metric = job.task.metric, METRICS[job.task.metric]
     exams = [
@@ -101,11 +120,13 @@ def _check_metric(job: Job) -> None:
             "Move them with backtest.end, or cut the data with data.end."
         )
     factors = np.ones((job.task.horizon, len(job.task.levels)))
-    defined = [name in measure(e.scored(e.finished(baseline("naive", e), factors))) for e in exams]
+    simple = [e.finished(job.kind.baseline(job.kind.baselines[0], e), factors) for e in exams]
+    defined = [name in measure(e.scored(one)) for e, one in zip(exams, simple, strict=True)]
+    instead = "log_loss" if metric.for_classes else "mase" if metric.everywhere else "mae"
     if not (all if metric.everywhere else any)(defined):
         raise LagwiseError(
             f"metric={name} needs {metric.needs}, which the backtest folds do not have. "
-            f"Use metric={'mase' if metric.everywhere else 'mae'}."
+            f"Use metric={instead}."
         )
 
 
@@ -119,5 +140,5 @@ def _check_future_covariates(job: Job, default: dict[str, Any], observer: Observ
             f"The future covariates end too soon for model.lags_future_covariates. Needed: {lacks}. "
             "Add those rows, or use smaller lags."
         )
-    if lacks := future_exam(job.history, job.task, default)[1]:
+    if lacks := job.kind.future(job.history, job.task, default)[1]:
         observer.note(f"Tuning goes ahead, but the real forecast will need {lacks}.")

@@ -18,15 +18,17 @@ from lagwise.experiment.locating import locate
 from lagwise.experiment.preparing import read
 from lagwise.forecasting import tables
 from lagwise.forecasting.forecaster import Forecaster, Picks, Terms, Training
-from lagwise.forecasting.future import future_exam
 from lagwise.forecasting.history import History
 from lagwise.forecasting.job import Job
+from lagwise.forecasting.kinds import kind_of
 from lagwise.forecasting.members import forecaster, members
 from lagwise.forecasting.picking import sampled
 from lagwise.forecasting.saved import Saved
 from lagwise.forecasting.scoring import Exam, mix
 from lagwise.forecasting.trust import require_trust
 from lagwise.store import RunFolder
+
+_TOO_SOON = "The future covariates end too soon"
 
 
 def open_run(run_dir: str | Path) -> Outcome:
@@ -59,15 +61,13 @@ def forecast(
     saved, panel = Saved.read(folder.model_files()), folder.load_panel()
     if data is not None or table is not None:
         panel, _ = read(data or folder.load_settings().data, table, like=panel)
-    history = History(panel)
-    exam, lacks = future_exam(history, saved.task, saved.values)
+    history, kind = History(panel), kind_of(panel)
+    exam, lacks = kind.future(history, saved.task, saved.values)
     # A series that ended long ago has no future rows, and must not hold up the others.
     current = np.flatnonzero(panel.end == panel.end.max())
     if not np.isin(current, exam.origins.series).all():
-        raise LagwiseError(
-            f"The future covariates end too soon. Needed: {lacks}. Add those rows, with the "
-            "target empty."
-        )
+        why = "Every event has a label" if panel.clock.has_events else _TOO_SOON
+        raise LagwiseError(f"{why}. Needed: {lacks}. Add those rows, with the target empty.")
     if refit:
         window = folder.load().plan.holdout[0].window
         first = np.maximum(panel.start, panel.end - (window or panel.end))
@@ -75,7 +75,7 @@ def forecast(
     else:
         models = _restored(saved, panel, trusted)
     raw = mix(members(saved.values)[0], [m.predict(history, exam.origins, True) for m in models])
-    return tables.forecast_table(exam, exam.finished(raw, saved.factors))
+    return kind.forecast_table(exam, exam.finished(raw, saved.factors))
 
 
 def explain(

@@ -7,13 +7,12 @@ from statistics import fmean, stdev
 
 import numpy as np
 
-from lagwise.core.metrics import METRICS, Scored, measure
-from lagwise.core.outcome import Explained, Outcome, Summary, Winner
+from lagwise.core.metrics import Scored, measure, metrics_for
+from lagwise.core.outcome import Explained, Outcome, Summary, Winner, forecast_keys
 from lagwise.core.settings import Settings
 from lagwise.core.space import Space
 from lagwise.core.trial import Candidate
 from lagwise.experiment.confirming import Confirmed
-from lagwise.forecasting.baselines import BASELINES
 from lagwise.forecasting.blend import Choice
 from lagwise.forecasting.job import Job
 from lagwise.forecasting.members import describe
@@ -37,10 +36,10 @@ def summarise(
     began: float,
 ) -> Outcome:
     scored, (held, ahead) = confirmed.scored, confirmed.explanations
-    rivals = {name: scored[name] for name in BASELINES}
+    rivals = {name: scored[name] for name in job.kind.baselines}
     origins = confirmed.exam.offsets.repeat(job.task.horizon * len(job.panel.targets))
     gain = skill(settings.metric, scored["winner"], rivals, origins)
-    count = len(held.table.drop_duplicates(["id", "target", "timestamp"]))
+    count = len(held.table.drop_duplicates([k for k in forecast_keys(held.table) if k != "class"]))
     sample = f"{count} holdout forecasts: the {WORST} worst misses, and a seeded random sample"
     sample += ", half of it from the largest series." if len(job.panel.ids) > 1 else "."
     notes = list(ahead.notes or held.notes)  # they may describe a fit: the final one matters most
@@ -82,7 +81,7 @@ def _winner(choice: Choice) -> Winner:
 
 def _metrics(rows: Scored) -> dict[str, float | None]:
     values = measure(rows)
-    return {name: values.get(name) for name in METRICS}
+    return {name: values.get(name) for name in metrics_for(rows.chances is not None)}
 
 
 def _warnings(job: Job, search: SearchResult, confirmed: Confirmed) -> list[str]:

@@ -22,6 +22,7 @@ class Family:
     forecaster: str = "lagged.model:LagModel"
     space: str = "lagged.space:LagSpace"
     extra: str | None = None  # an optional library, and the extra of that name that installs it
+    learners: str = "learners"  # the package that holds its learner
 
     @property
     def modules(self) -> list[str]:
@@ -33,7 +34,8 @@ class Family:
         return resolve_name(self._path(part))
 
     def _path(self, part: str) -> str:
-        return f"lagwise.forecasting.{'learners.' * (part == 'learner')}{getattr(self, part)}"
+        folder = f"{self.learners}." * (part == "learner")
+        return f"lagwise.forecasting.{folder}{getattr(self, part)}"
 
 
 def _linear(title: str, estimator: str, *likelihoods: str) -> Family:
@@ -51,6 +53,13 @@ def _local(title: str, forecaster: str, space: str, extra: str | None = None) ->
     return Family(title, "", 0, forecaster=forecaster, space=space, extra=extra)
 
 
+def _classifier(title: str, learner: str, work: float) -> Family:
+    """Its name must end in `_classifier`, which is how the settings know it for one."""
+    forecaster, space = "classifying.model:ClassModel", "classifying.space:ClassSpace"
+    title += " classifier"
+    return Family(title, learner, work, forecaster=forecaster, space=space, learners="classifying")
+
+
 FAMILIES = {
     "lgbm": Family("LightGBM", "lgbm:LightGBM", 0.005, _BOTH),
     "xgboost": Family("XGBoost", "xgb:XGBoost", 0.007, _BOTH),
@@ -61,6 +70,9 @@ FAMILIES = {
     "ridge": _linear("ridge regression", "Ridge", *_BOTH),
     "bayesian_ridge": _linear("Bayesian ridge regression", "BayesianRidge", "quantile"),
     "sklearn": Family("your estimator", "scikit:Scikit", 1.0),
+    "lgbm_classifier": _classifier("LightGBM", "lgbm:LightGBMClassifier", 0.005),
+    "xgboost_classifier": _classifier("XGBoost", "xgb:XGBoostClassifier", 0.007),
+    "catboost_classifier": _classifier("CatBoost", "cat:CatBoostClassifier", 0.012),
     "arima": _local("ARIMA", "arima:Arima", "ArimaSpace"),
     "prophet_xgb": _local("Prophet plus XGBoost", "hybrid:ProphetXgb", "HybridSpace", "prophet"),
     "prophet_then_xgb": _local(

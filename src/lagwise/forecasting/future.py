@@ -7,19 +7,8 @@ import numpy as np
 
 from lagwise.core.settings.model import Recipe
 from lagwise.forecasting.families import family
-from lagwise.forecasting.forecaster import Origins, Task
-from lagwise.forecasting.history import History
 from lagwise.forecasting.members import members
 from lagwise.forecasting.scoring import Exam
-
-
-def future_exam(history: History, task: Task, values: Mapping[str, Any]) -> tuple[Exam, str | None]:
-    """Each series from its own end. One whose future covariates end too soon is left out, and
-    the sentence says which dates are needed."""
-    origins = Origins(np.arange(len(history.panel.ids)), history.panel.end)
-    exam = Exam(history, task, origins, np.zeros_like(origins.at))
-    covered, lacks = coverage(exam, values)
-    return exam[covered], lacks
 
 
 def coverage(exam: Exam, values: Mapping[str, Any]) -> tuple[np.ndarray, str | None]:

@@ -13,15 +13,16 @@ from lagwise.core.metrics import METRICS, measure
 from lagwise.core.panel import Panel
 from lagwise.core.settings.model import Recipe
 from lagwise.core.trial import Candidate, Score
+from lagwise.forecasting.amounts import Amounts
 from lagwise.forecasting.families import family
 from lagwise.forecasting.forecaster import Forecasts, Origins, Picks, State, Task, Terms, Training
 from lagwise.forecasting.history import History
+from lagwise.forecasting.kinds import kind_of
 from lagwise.forecasting.members import blended, forecaster, members
 from lagwise.forecasting.scoring import Exam, mix
 
 # Of a larger fold, every candidate is scored on the same seeded sample of this many forecasts.
 MOST_SCORED = 2000
-_FEWEST_VALUES = 2400  # that a cheap round scores
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,10 @@ class Job:
     def history(self) -> History:
         return History(self.panel)
 
+    @property
+    def kind(self) -> Amounts:
+        return kind_of(self.panel)
+
     @cached_property
     def _space(self) -> Any:
         kind = family(self.model["family"]).load("space")
@@ -70,13 +75,14 @@ class Job:
         offsets = np.array([origin for fold in folds for origin in fold.origins])
         at = self.plan.anchors(self.panel) + offsets[:, None]
         which, series = np.nonzero(at > self.panel.start)
-        return Exam(self.history, self.task, Origins(series, at[which, series]), offsets[which])
+        origins = Origins(series, at[which, series])
+        return self.kind.exam(self.history, self.task, origins, offsets[which])
 
     def fold_exam(self, fold: int, fidelity: float = 1.0) -> Exam:
         """The forecasts that a fold scores. A cheap round has fewer series, or fewer origins."""
         exam = self.exam([self.plan.folds[fold]])
         rows = np.flatnonzero(np.isfinite(exam.actual).any(axis=(1, 2)))
-        fewest = -(-_FEWEST_VALUES // (self.task.horizon * len(self.panel.targets)))
+        fewest = -(-self.kind.fewest_scored // (self.task.horizon * len(self.panel.targets)))
         count = max(fewest, int(min(len(rows), MOST_SCORED) * fidelity**0.6))
         ranks = np.random.default_rng(fold).permutation(len(self.panel.ids))
         order = np.lexsort((-exam.offsets[rows], ranks[exam.origins.series[rows]]))

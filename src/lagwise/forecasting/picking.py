@@ -33,7 +33,7 @@ def sampled(exam: Exam, raw: Forecasts, cells: Ints, fits: Ints) -> Sampled:
 
 def holdout_sample(exam: Exam, raw: Forecasts, final: Final, plan: Plan) -> Sampled:
     """A seeded sample, and the worst misses."""
-    rng, miss = np.random.default_rng(exam.task.seed), np.abs(exam.actual - final.point)
+    rng, miss = np.random.default_rng(exam.task.seed), exam.miss(final)
     large = np.isin(exam.origins.series, _largest(exam))[:, None, None]
     seen = np.isfinite(miss)
     drawn = [
@@ -43,7 +43,7 @@ def holdout_sample(exam: Exam, raw: Forecasts, final: Final, plan: Plan) -> Samp
     worst = np.argsort(-np.nan_to_num(miss, nan=-1), axis=None)[: min(WORST, seen.sum())]
     cutoffs = [fold.cutoff for fold in plan.holdout]
     fits = np.searchsorted(cutoffs, exam.offsets, side="right") - 1
-    return sampled(exam, raw, np.unique(np.concatenate([*drawn, worst])), fits)
+    return sampled(exam, raw, exam.explained(np.unique(np.concatenate([*drawn, worst]))), fits)
 
 
 def next_sample(exam: Exam, raw: Forecasts, fit: int) -> Sampled:
@@ -52,7 +52,7 @@ def next_sample(exam: Exam, raw: Forecasts, fit: int) -> Sampled:
     count = int(np.clip(_NEXT_MOST // max(1, lines.sum()), 2, _NEXT_STEPS))
     steps = np.zeros(exam.task.horizon, dtype=bool)
     steps[np.linspace(0, len(steps) - 1, count).round().astype(int)] = True
-    cells = np.flatnonzero(lines[:, None] & steps[:, None])
+    cells = exam.explained(np.flatnonzero(lines[:, None] & steps[:, None]))
     return sampled(exam, raw, cells, np.full(len(exam.origins), fit))
 
 

@@ -31,7 +31,7 @@ class Exam:
     offsets: Ints  # of each origin in the plan
 
     def __getitem__(self, rows: Ints | Bools) -> "Exam":
-        return Exam(self.history, self.task, self.origins[rows], self.offsets[rows])
+        return type(self)(self.history, self.task, self.origins[rows], self.offsets[rows])
 
     @cached_property
     def positions(self) -> Ints:
@@ -56,6 +56,14 @@ class Exam:
     def floor(self) -> Floats:
         """Zero for a target that has never been negative."""
         return np.where(self.history.never_negative(self.origins.at), 0.0, -np.inf)[:, None]
+
+    def miss(self, final: Final) -> Floats:
+        """How far off each forecast was; NaN where there is nothing to compare."""
+        return np.abs(self.actual - final.point)
+
+    def explained(self, cells: Ints) -> Ints:
+        """The flat indices into `actual` that explain the forecasts at these."""
+        return cells
 
     def block(self, forecasts: Forecasts) -> Block:
         return Block(self.offsets, forecasts, self.actual)

@@ -4,14 +4,14 @@ from typing import Any
 
 import pandas as pd
 
-from lagwise.core.outcome import BASE
+from lagwise.core.outcome import BASE, forecast_keys
 
 
 def as_shap(table: pd.DataFrame) -> Any:
     """A `shap.Explanation` with a row for each forecast, in the table's order."""
     import shap
 
-    forecast = table.groupby(["id", "target", "origin", "timestamp"], sort=False).ngroup()
+    forecast = table.groupby(forecast_keys(table), sort=False).ngroup()
     cells = table.groupby([forecast, "feature"])
     shares = cells["contribution"].sum().unstack(fill_value=0.0)
     base = shares.pop(BASE)

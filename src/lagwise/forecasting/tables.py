@@ -16,15 +16,21 @@ _TERM_COLUMNS = ["feature", "source", "value", "label", "lag", "contribution"]
 
 def keys(panel: Panel, lead: int, picks: Picks) -> pd.DataFrame:
     at = picks.origins.at
-    return pd.DataFrame(
+    targets = 0 * picks.targets if panel.classes else picks.targets
+    table = pd.DataFrame(
         {
             "id": pd.array(panel.ids, dtype="str").take(picks.origins.series),
-            "target": pd.array(panel.targets.names, dtype="str").take(picks.targets),
+            "target": pd.array(panel.targets.names, dtype="str").take(targets),
             "origin": panel.clock.times(at - 1),
             "timestamp": panel.clock.times(at + lead + picks.steps),
             "step": lead + picks.steps + 1,
         }
     )
+    if panel.clock.has_events:
+        table["event"] = at + 1
+    if panel.classes:
+        table["class"] = pd.array(panel.classes, dtype="str").take(picks.targets)
+    return table
 
 
 def long_table(

@@ -37,7 +37,7 @@ def worst_misses(view: View, table: pd.DataFrame) -> Pane:
     rows = rows.assign(miss=(rows["point"] - rows["actual"]).abs() / scale)
     chosen = rows.sort_values("miss", ascending=False, kind="stable").head(WORST_MISSES)
     names = [
-        f"{_describe(view, row)} · actual {words.value(row['actual'])}"
+        f"{_describe(view, row)} · actual {row.get('happened') or words.value(row['actual'])}"
         for row in chosen.to_dict("records")
     ]
     caption = "The explained forecasts that were furthest from the actual."
@@ -46,6 +46,8 @@ def worst_misses(view: View, table: pd.DataFrame) -> Pane:
 
 def _describe(view: View, row: dict[str, Any]) -> str:
     when = f"{words.moment(row['timestamp'], view.clock)} (t+{row['step']})"
+    if "event" in row:
+        return f"Event {row['event']}, {words.moment(row['timestamp'], view.clock)}"
     return f"{row['id']} · {when}" if view.is_panel else when
 
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from lagwise.core.errors import LagwiseError
-from lagwise.core.outcome import Explanation, Outcome
+from lagwise.core.outcome import Explanation, Outcome, forecast_keys
 from lagwise.report import html, waterfall
 from lagwise.report.chart import Chart
 
@@ -15,13 +15,16 @@ def render_explanation(
 ) -> str:
     """One HTML page for an explanation of exactly one forecast, or of its `quantile`."""
     table = explanation.table
-    forecasts = table[["id", "target", "origin", "timestamp", "step"]].drop_duplicates()
+    forecasts = table[[*forecast_keys(table), "step"]].drop_duplicates()
     if len(forecasts) != 1:
         raise LagwiseError(
             f"The page explains one forecast, and {len(forecasts)} were chosen. "
             "Pick one with explain.at, explain.id and explain.target."
         )
     which = forecasts.to_dict("records")[0]
+    name, unit = "forecast" if quantile is None else f"{quantile} quantile", which["target"]
+    if "class" in which:
+        name, unit = "probability", f"P({which['class']})"
     start = waterfall.is_start(table)
     moves = table[~start].sort_values("contribution", key=abs, ascending=False)
     by_column = moves.groupby("source", as_index=False, observed=True)["contribution"].sum()
@@ -31,15 +34,15 @@ def render_explanation(
         outcome=outcome,
         explanation=explanation,
         which=which,
-        name="forecast" if quantile is None else f"{quantile} quantile",
+        name=name,
         total=table["contribution"].sum(),
         start=table.loc[start, "contribution"].sum(),
         actual=_actual(outcome, which),
         terms=pd.concat([table[start], moves]).to_dict("records"),
         moves=moves.to_dict("records"),
         shown_value=waterfall.shown_value,
-        features=_chart("By feature", table, which["target"]),
-        columns=_chart("By column", pd.concat([table[start], by_column]), which["target"]),
+        features=_chart("By feature", table, unit),
+        columns=_chart("By column", pd.concat([table[start], by_column]), unit),
     )
 
 
@@ -48,8 +51,8 @@ def _chart(title: str, table: pd.DataFrame, target: str) -> Chart:
     return Chart(title, "", waterfall.spec(target), rows)
 
 
-def _actual(outcome: Outcome, which: dict) -> float | None:
+def _actual(outcome: Outcome, which: dict) -> float | str | None:
     rows = outcome.holdout
-    for name in ("id", "target", "timestamp"):
+    for name in which.keys() & {"id", "target", "timestamp", "event"}:
         rows = rows[rows[name] == which[name]]
     return next(iter(rows["actual"].dropna()), None)

@@ -7,12 +7,14 @@ from typing import Literal
 from lagwise.core.metrics import band
 from lagwise.core.outcome import Outcome, Summary
 from lagwise.report import words
+from lagwise.report.class_findings import class_worries, labels_right
 from lagwise.report.effect_words import effect_sentences
 
 COVERAGE_SLACK = 0.05  # coverage this near its target counts as on target
 FEW_VALUES = 50  # below this, chance alone moves coverage by more than the slack
 BIAS_SHARE = 0.5  # of the mean absolute error, above which errors count as one-sided
 DECLINE = 1.5  # holdout error over backtest error, above which the holdout counts as harder
+_AT_MOST_ONE = ("roc_auc", "f1", "accuracy")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,9 @@ def findings(outcome: Outcome) -> Findings:
     summary = outcome.summary
     statements = [_winner(outcome), _error(outcome), _skill(summary), _coverage(outcome)]
     worries = [*summary.warnings, _decline(summary), _bias(outcome)]
+    if outcome.panel.classes:
+        statements.append(labels_right(outcome))
+        worries += class_worries(outcome)
     return Findings(
         *_headline(summary), list(filter(None, statements)), list(filter(None, worries))
     )
@@ -76,9 +81,14 @@ def _error(outcome: Outcome) -> str:
         if scores.get(metric) is not None
     ]
     against = f", against {words.listing(others)}" if others else ""
+    each = " for each series" if len(outcome.panel.ids) > 1 else ""
+    size = f"{words.count(origins, 'forecast')} of {horizon}{each}"
+    if outcome.panel.clock.has_events:
+        size = f"the last {words.count(origins, 'event')}"
+    if metric in ("log_loss", "accuracy"):
+        title = title.lower()
     return (
-        f"On a holdout that the search never saw ({words.count(origins, 'forecast')} of "
-        f"{horizon}{' for each series' if len(outcome.panel.ids) > 1 else ''}), "
+        f"On a holdout that the search never saw ({size}), "
         f"its {title} is {words.score(value, metric)}{against}."
     )
 
@@ -88,7 +98,9 @@ def _skill(summary: Summary) -> str:
     if skill.value is None:
         return f"Its gain over {baseline} cannot be measured on this holdout."
     measured = "" if skill.metric == summary.metric else f" by {words.metric_title(skill.metric)}"
-    gain = f"That is {_change(skill.value)} error than {baseline}{measured}"
+    error = f"error (1 − {words.metric_title(skill.metric)})"
+    error = error if skill.metric in _AT_MOST_ONE else "error"
+    gain = f"That is {_change(skill.value)} {error} than {baseline}{measured}"
     if skill.value == 0:
         gain = f"That is the same error as {baseline}{measured}"
     if skill.low is None or skill.high is None:
@@ -123,7 +135,7 @@ def _coverage(outcome: Outcome) -> str:
 
 def _decline(summary: Summary) -> str:
     backtest, holdout = summary.winner.score, summary.holdout.get(summary.metric)
-    if summary.metric in ("r2", "bias", "coverage"):  # their ratios mean nothing
+    if summary.metric in ("r2", "bias", "coverage", *_AT_MOST_ONE):  # their ratios mean nothing
         return ""
     if not backtest or holdout is None or holdout <= DECLINE * backtest:
         return ""

@@ -6,8 +6,9 @@ from typing import Literal
 from lagwise.core.outcome import Outcome
 from lagwise.report import html, marks
 from lagwise.report.chart import Chart, Pane, Spec
+from lagwise.report.class_view import class_views
 from lagwise.report.sections import SECTIONS, Section
-from lagwise.report.view import views
+from lagwise.report.view import View, views
 
 FIGURE_WIDTH = 760
 
@@ -18,7 +19,7 @@ def render_report(outcome: Outcome) -> str:
         "report.html",
         outcome=outcome,
         summary=outcome.summary,
-        targets=[view.target for view in views(outcome)],
+        targets=[view.target for view in _views(outcome)],
         sections=_sections(outcome),
     )
 
@@ -39,8 +40,12 @@ def save_figures(
     return paths
 
 
+def _views(outcome: Outcome) -> list[View]:
+    return class_views(outcome) if outcome.panel.classes else views(outcome)
+
+
 def _sections(outcome: Outcome) -> list[tuple[Section, list[Pane]]]:
-    targets = views(outcome)
+    targets = _views(outcome)
     return [
         (section, [section.build(view) for view in (targets if section.by_target else targets[:1])])
         for section in SECTIONS

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,8 @@ MAX_TARGETS = 8
 class View:
     outcome: Outcome
     index: int  # of the target
+    time_bins: ClassVar[int] = 400  # points in a chart of the whole history
+    has_sizes: ClassVar[bool] = True  # whether its series may differ in size
 
     @property
     def target(self) -> str:
@@ -35,6 +38,11 @@ class View:
     @property
     def is_panel(self) -> bool:
         return len(self.ids) > 1
+
+    @property
+    def is_rescaled(self) -> bool:
+        """Whether series are put on one scale before they are pooled."""
+        return self.is_panel and self.has_sizes
 
     @property
     def values(self) -> Floats:
@@ -85,7 +93,7 @@ class View:
     @cached_property
     def error_metric(self) -> str:
         """Errors are in the target's units, unless series of different sizes must be pooled."""
-        return "mase" if self.is_panel and (self.scored["scale"] > 0).any() else "mae"
+        return "mase" if self.is_rescaled and (self.scored["scale"] > 0).any() else "mae"
 
     def measure_by(self, groups: Ints, metric: str, forecast: str = "point") -> pd.Series:
         """A metric for each group of the scored rows, indexed by group in rising order."""

@@ -49,9 +49,9 @@ def percent(share: float | None) -> str:
 
 
 def score(value: float | None, metric: str) -> str:
-    return (
-        percent(value) if metric == "coverage" else number(value, 4 if abs(value or 0) >= 1 else 3)
-    )
+    if metric in ("coverage", "accuracy"):
+        return percent(value)
+    return number(value, 4 if abs(value or 0) >= 1 else 3)
 
 
 def metric_title(metric: str) -> str:
@@ -93,7 +93,7 @@ def step_unit(clock: Clock) -> str:
     """What one step is called: "hour", "quarter", "15-minute step" or just "step"."""
     seconds = clock.step_seconds
     if seconds is None:
-        return "step"
+        return "event" if clock.has_events else "step"
     if clock.freq == "B":
         return "business day"
     for days, name in _UNEVEN_UNITS.items():
@@ -117,4 +117,6 @@ def moment(time: Any, clock: Clock) -> str:
 
 @functools.lru_cache(maxsize=8)
 def _step_seconds(clock: Clock) -> float:
+    if clock.events is not None:  # the coarsest unit that all of their times fall on
+        return math.gcd(*clock.events) / 1e6
     return clock.step_seconds or 0.0

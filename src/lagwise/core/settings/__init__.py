@@ -2,12 +2,12 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, StrictInt, field_validator
+from pydantic import Field, StrictInt, field_validator, model_validator
 
 from lagwise.core.settings.base import Section
-from lagwise.core.settings.data import DataSettings, Names
+from lagwise.core.settings.data import DataSettings, Label, Names
 from lagwise.core.settings.folds import BacktestSettings, HoldoutSettings
-from lagwise.core.settings.model import check_model
+from lagwise.core.settings.model import check_model, classifies
 from lagwise.core.settings.search import ClusterSettings, SearchSettings
 
 
@@ -17,6 +17,8 @@ class ExplainSettings(Section):
     at: str | None = Field(None, description="The predicted time to explain.")
     id: str | None = Field(None, description="The series to explain.")
     target: str | None = Field(None, description="The target to explain.")
+    label: Label = Field(None, description="The class whose probability to explain.")
+    event: int | None = Field(None, ge=1, description="The event to explain, by its number.")
     quantile: float | None = Field(
         None, gt=0, lt=1, description="Explain this quantile instead of the point forecast."
     )
@@ -46,7 +48,9 @@ class Settings(Section):
     intervention: str | None = Field(
         None, description="The first time that an event touched, to estimate the event's effect."
     )
-    metric: str = Field("mase", description="The score that picks the winner.")
+    metric: str = Field(
+        "mase", description="The score that picks the winner; log_loss for a classifier."
+    )
     quantiles: tuple[float, ...] = Field(
         (0.1, 0.5, 0.9), description="The levels of the forecast's quantiles, as a list."
     )
@@ -65,6 +69,13 @@ class Settings(Section):
     cluster: ClusterSettings = ClusterSettings()
     explain: ExplainSettings = ExplainSettings()
     tracking: TrackingSettings = TrackingSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _metric_for_classes(cls, values: Any) -> Any:
+        model = values.get("model") if isinstance(values, dict) else None
+        wanted = isinstance(model, dict) and classifies(model)
+        return {"metric": "log_loss"} | values if wanted else values
 
     @field_validator("metric")
     @classmethod

@@ -14,6 +14,7 @@ def _listed(value: Any) -> Any:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Label = Annotated[str | None, BeforeValidator(lambda v: str(v) if isinstance(v, bool) else v)]
 Aggregation = Literal["sum", "mean", "median", "min", "max", "first", "last"]
 
 
@@ -37,8 +38,12 @@ class DataSettings(Section):
     covariates_path: str | None = Field(
         default=None, description="A second file of covariates, joined by time and id."
     )
-    layout: Literal["long", "wide"] = Field(
-        default="long", description="wide: a column per series, or a column per date."
+    layout: Literal["long", "wide", "events"] = Field(
+        default="long",
+        description="wide: a column per series, or per date. events: uneven rows to classify.",
+    )
+    positive: Label = Field(
+        default=None, description="Of a classifier's two labels, the one that F1 is about."
     )
     freq: str | None = Field(
         default=None,

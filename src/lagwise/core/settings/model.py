@@ -62,6 +62,10 @@ _FORMS = {
 }
 
 
+def classifies(model: Mapping[str, Any]) -> bool:
+    return str(model.get("family")).endswith("_classifier")
+
+
 def check_model(model: Mapping[str, Any]) -> None:
     """Refuse settings under which some choice, or some end of a range, is not a valid recipe."""
     space = Space.parse(model)

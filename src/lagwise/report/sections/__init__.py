@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from lagwise.core.outcome import Outcome
 from lagwise.report.chart import Pane
 from lagwise.report.sections import (
+    chances,
     counterfactual,
     data,
     drivers,
     errors,
     forecast,
     provenance,
+    quality,
     search,
     verdict,
 )
@@ -31,6 +33,14 @@ class Section:
     applies: Callable[[Outcome], bool] = lambda _: True
 
 
+def _classes(outcome: Outcome) -> bool:
+    return bool(outcome.panel.classes)
+
+
+def _amounts(outcome: Outcome) -> bool:
+    return not outcome.panel.classes
+
+
 SECTIONS = (
     Section(
         "counterfactual",
@@ -40,9 +50,11 @@ SECTIONS = (
         applies=lambda outcome: outcome.summary.effect is not None,
     ),
     Section("verdict", "Verdict", None, verdict.build, by_target=False),
-    Section("forecast", "Forecast", "The forecast", forecast.build),
+    Section("forecast", "Forecast", "The forecast", forecast.build, applies=_amounts),
+    Section("chances", "Forecast", "The forecast", chances.build, applies=_classes),
+    Section("quality", "Quality", "How good the probabilities are", quality.build, True, _classes),
     Section("drivers", "Drivers", "What drives it", drivers.build),
-    Section("errors", "Errors", "Where it fails", errors.build),
+    Section("errors", "Errors", "Where it fails", errors.build, applies=_amounts),
     Section("search", "Search", "The search", search.build, by_target=False),
     Section("data", "Data", "The data", data.build),
     Section("provenance", "Run", "This run", provenance.build, by_target=False),

@@ -13,7 +13,6 @@ from lagwise.report.cycles import Cycle, cycles
 from lagwise.report.view import View
 
 SAMPLE_VALUES = 400_000  # profiles of a larger panel use evenly spaced series
-TIME_BINS = 400
 
 
 def build(view: View) -> Pane:
@@ -22,7 +21,7 @@ def build(view: View) -> Pane:
     sample = _comparable(view)
     values = sample[np.isfinite(sample)]
     positions = np.nonzero(np.isfinite(sample))[1]
-    unit = "% of the series' mean size" if view.is_panel else view.target
+    unit = "% of the series' mean size" if view.is_rescaled else view.target
     found = {name: c for name, c in cycles(view).items() if last - first >= 0.95 * c.steps}
     charts = {}
     if len(values):
@@ -48,7 +47,7 @@ def build(view: View) -> Pane:
 
 def _comparable(view: View) -> Floats:
     """The target; in a panel, each series as a percentage of its own mean size."""
-    if not view.is_panel:
+    if not view.is_rescaled:
         return view.values
     every = -(-view.values.size // SAMPLE_VALUES)
     sizes = view.sizes[::every, None]
@@ -64,6 +63,8 @@ def _inside(panel: Panel) -> Bools:
 def _spread(values: Floats, groups: np.ndarray) -> pd.DataFrame:
     grouped = pd.Series(values).groupby(groups)
     low, high = grouped.quantile(0.25), grouped.quantile(0.75)
+    if np.isin(values, (0, 1)).all():  # whose quartiles say nothing
+        low = high = grouped.mean()
     return pd.DataFrame({"mean": grouped.mean(), "low": low, "high": high})
 
 
@@ -76,7 +77,7 @@ def _spread_spec(x: Spec, unit: str, points: int) -> Spec:
 
 def _history(view: View, values: Floats, positions: np.ndarray, unit: str) -> Chart:
     first, span, season = positions.min(), int(np.ptp(positions)) + 1, view.outcome.panel.season
-    width = -(-span // TIME_BINS)
+    width = -(-span // view.time_bins)
     if width > 1 and 20 * season <= span:  # whole seasons, or the cycle would show as a ripple
         width = season * -(-width // season)
     rows = _spread(values, first + (positions - first) // width * width)

@@ -29,13 +29,13 @@ def build(view: View) -> Pane:
 
 
 def _overall(view: View, table: pd.DataFrame) -> Pane:
-    scales = view.holdout.groupby("series")["scale"].mean() if view.is_panel else None
+    scales = view.holdout.groupby("series")["scale"].mean() if view.is_rescaled else None
     rows = effects(table, scales)
     if rows.empty:
         return Pane({})
     rows["steps"], steps = step_groups(rows["step"].to_numpy())
     series = _offered_series(view, rows)
-    unit = "% of the usual total" if view.is_panel else view.target
+    unit = "% of the usual total" if view.is_rescaled else view.target
     columns = importance(rows, "source", list(series), TOP)
     features = importance(rows, "feature", list(series), TOP)
     top = _unfiltered(features)["name"].tolist()

@@ -1,0 +1,76 @@
+"""How good a classifier's probabilities are: ROC, calibration, and which labels it confuses."""
+
+import numpy as np
+import pandas as pd
+
+from lagwise.core.arrays import Bools, Floats
+from lagwise.core.metrics import roc_auc
+from lagwise.report import marks, words
+from lagwise.report.chart import Chart, Pane
+from lagwise.report.view import View
+
+ROC_POINTS = 300
+MAX_BINS, ROWS_PER_BIN = 10, 25
+HEIGHT = 300
+_Z = 1.96
+
+
+def build(view: View) -> Pane:
+    rows, classes = view.scored, list(view.outcome.panel.classes)
+    came, chances = rows["actual"].to_numpy() == 1, rows["point"].to_numpy(float)
+    charts = {"roc": _roc(came, chances)} if 0 < came.sum() < len(came) else {}
+    if len(rows):
+        charts["calibration"] = _calibration(view, came, chances)
+    counts = pd.crosstab(rows["happened"], rows["predicted"])
+    counts = counts.reindex(index=classes, columns=classes, fill_value=0).to_numpy()
+    facts = {"view": view, "came": int(came.sum()), "rows": len(rows), "counts": counts.tolist()}
+    return Pane(charts, facts=facts)
+
+
+def _roc(came: Bools, chances: Floats) -> Chart:
+    counts = pd.DataFrame({"caught": came, "alarms": ~came}).groupby(chances).sum()[::-1]
+    curve = (counts.cumsum() / counts.sum()).rename_axis("threshold").reset_index()
+    kept = np.unique(np.linspace(0, len(curve) - 1, ROC_POINTS).round().astype(int))
+    corner = pd.DataFrame({"threshold": [1.0], "caught": 0.0, "alarms": 0.0})
+    rows = pd.concat([corner, curve.iloc[kept]], ignore_index=True).reset_index(names="order")
+    place = {
+        "x": marks.amount("alarms", "False positive rate", domain=[0, 1]),
+        "y": marks.amount("caught", "True positive rate", domain=[0, 1]),
+    }
+    tooltip = marks.number_tips(threshold="Threshold", caught="Caught", alarms="False alarms")
+    spec = marks.plot(
+        marks.diagonal(place, [0, 1]),
+        marks.layer("line", place | {"order": {"field": "order", "type": "quantitative"}}),
+        marks.layer("circle", place | {"tooltip": tooltip}, size=60, opacity=0),
+        height=HEIGHT,
+    )
+    caption = (
+        "Cases caught against false alarms, as the threshold falls. The area under it is "
+        f"{words.number(roc_auc(came, chances))}; the dashed line is chance."
+    )
+    return Chart("ROC curve", caption, spec, rows)
+
+
+def _calibration(view: View, came: Bools, chances: Floats) -> Chart:
+    count = int(np.clip(len(came) // ROWS_PER_BIN, 2, MAX_BINS))
+    bins = np.searchsorted(np.quantile(chances, np.arange(1, count) / count), chances)
+    groups = pd.DataFrame({"said": chances, "share": came}).groupby(bins)
+    rows = groups.mean().assign(rows=groups.size())
+    # Wilson's interval, which stays sensible at shares of zero and one.
+    share, pull = rows["share"], _Z**2 / rows["rows"]
+    margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    rows["low"], rows["high"] = ((share + pull / 2 + s * margin) / (1 + pull) for s in (-1, 1))
+    top = min(1.0, float(np.ceil(10 * rows[["said", "high"]].max().max()) / 10))
+    place = {
+        "x": marks.amount("said", f"Forecast {view.target}", domain=[0, top]),
+        "y": marks.amount("share", "Share in which it came", domain=[0, top]),
+    }
+    tooltip = marks.number_tips(said="Forecast", share="Came", rows="Forecasts")
+    bars = place | {"y": place["y"] | {"field": "low"}, "y2": {"field": "high"}}
+    behind = marks.diagonal(place, [0, top]), marks.layer("rule", bars, color=marks.SKY)
+    spec = marks.dotted_line(place | {"tooltip": tooltip}, len(rows), *behind) | {"height": HEIGHT}
+    caption = (
+        "Forecasts grouped by probability. On the dashed line, 30% means three times in ten. "
+        "Bars are 95% intervals if the rows are independent."
+    )
+    return Chart("Calibration", caption, spec, rows)
