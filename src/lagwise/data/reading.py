@@ -42,6 +42,8 @@ def read_panel(
         main = wide.melt_dates(main, settings)
     given = _like_saved(roles.match_names(main, second, settings), like)
     labels = bool(like.classes) if like else labels
+    if labels and by_column:
+        raise LagwiseError("A classifier needs its labels in one column, with series in data.id.")
     stamps, settings = _infer_roles(main, given, by_column, labels)
     rows, settings = _place(main, stamps, settings, labels)
     if rows.grid.resampled and like and not settings.aggregate:

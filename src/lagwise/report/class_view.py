@@ -23,7 +23,7 @@ class ClassView(View):
 
     @property
     def target(self) -> str:
-        return f"P({self.label})"
+        return f"P({self.outcome.panel.targets.names[0]} = {self.label})"
 
     @cached_property
     def values(self) -> Floats:

@@ -14,8 +14,11 @@ class CatBoostClassifier(CatBoost):
     @staticmethod
     def objective(classes: int) -> dict[str, Any]:
         # The default way of sampling rows for several classes refuses `subsample`.
-        many = {"loss_function": "MultiClass", "bootstrap_type": "Bernoulli"}
-        many |= {"classes_count": classes}
+        many = {
+            "loss_function": "MultiClass",
+            "bootstrap_type": "Bernoulli",
+            "classes_count": classes,
+        }
         return many if classes > 2 else {"loss_function": "Logloss", "boost_from_average": True}
 
     def check(self) -> None:
