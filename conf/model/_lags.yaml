@@ -11,6 +11,6 @@ encoders: auto
 holidays: null
 loss: auto
 max_rows: 20000
-half_life: {low: 0.25, high: 3.0, log: true, default: 0.6}
+half_life: {low: 0.15, high: 2.0, log: true, default: 0.4}
 pooled:
   level: {choices: [last, history, season, history, last, window]}

@@ -41,7 +41,7 @@ def test_when_volatility_changes_then_the_band_follows_it():
 def factors_for(errors):
     offsets = np.broadcast_to(shape(LEVELS), (*errors.shape, 3))
     at = np.arange(-len(errors), 0) * errors.shape[1]
-    block = Block(at, Forecasts(np.zeros(errors.shape), offsets), errors)
+    block = Block(at, Forecasts(np.zeros(errors.shape), offsets), errors, np.ones(errors.shape))
     return Calibration([block], 0, LEVELS).factors(0)
 
 

@@ -26,7 +26,7 @@ from lagwise.forecasting.saved import Saved
 from lagwise.forecasting.scoring import Exam, Final, join, mix
 from lagwise.search import Workers
 
-_REFIT_WORK = 25.0  # counted seconds that refitting through the holdout may take by default
+_REFIT_WORK = 35.0  # counted seconds that refitting through the holdout may take by default
 _REFIT_GROWTH = 0.02  # and the share of new data that makes a refit worth it
 
 

@@ -8,6 +8,7 @@ from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.panel import Panel
 
 _ALL = slice(None)
+_Sums = tuple[Floats, Ints]  # running totals, and how many values are in each
 
 
 def read(
@@ -48,8 +49,20 @@ class History:
         return self._before(self._totals, series, origins, targets)
 
     def scale(self, series: Ints, origins: Ints, targets: int | slice = _ALL) -> Floats:
-        """The mean absolute seasonal change: MASE's denominator."""
-        return self._before(self._changes, series, origins, targets)
+        """MASE's denominator: the mean absolute seasonal change.
+
+        Until half a season of those has been seen it would be mostly chance, and one near zero
+        would swamp a panel's score, so the change from step to step stands in.
+        """
+        season = self.panel.season
+        seasonal = self._before(self._seasonal_changes, series, origins, targets, season // 2)
+        if season == 1 or np.isfinite(seasonal).all():
+            return seasonal
+        return np.where(np.isnan(seasonal), self.change(series, origins, targets), seasonal)
+
+    def change(self, series: Ints, origins: Ints, targets: int | slice = _ALL) -> Floats:
+        """The mean absolute change from one step to the next."""
+        return self._before(self._step_changes, series, origins, targets)
 
     def last(self, series: Ints, origins: Ints) -> Floats:
         """The latest value that is not missing."""
@@ -64,19 +77,28 @@ class History:
     def _clip(self, positions: Ints) -> Ints:
         return positions.clip(0, self._values.shape[1] - 1)
 
-    def _before(self, sums: tuple[Floats, Ints], series: Ints, origins: Ints, targets: int | slice) -> Floats:
+    def _before(
+        self, sums: _Sums, series: Ints, origins: Ints, targets: int | slice, fewest: int = 0
+    ) -> Floats:
         total, count = (part[series, self._clip(origins - 1), targets] for part in sums)
-        return ratio(total, (count.T * (origins > 0)).T)
+        return ratio(total, (count.T * (origins > 0)).T * (count >= fewest))
+
+    def _changes(self, lag: int) -> _Sums:
+        changes = np.full_like(self._values, np.nan)
+        changes[:, lag:] = np.abs(self._values[:, lag:] - self._values[:, :-lag])
+        return _running(changes)
 
     @cached_property
-    def _totals(self) -> tuple[Floats, Ints]:
+    def _totals(self) -> _Sums:
         return _running(self._values)
 
     @cached_property
-    def _changes(self) -> tuple[Floats, Ints]:
-        season, changes = self.panel.season, np.full_like(self._values, np.nan)
-        changes[:, season:] = np.abs(self._values[:, season:] - self._values[:, :-season])
-        return _running(changes)
+    def _seasonal_changes(self) -> _Sums:
+        return self._changes(self.panel.season)
+
+    @cached_property
+    def _step_changes(self) -> _Sums:
+        return self._changes(1)
 
     @cached_property
     def _latest(self) -> Ints:
@@ -89,6 +111,6 @@ class History:
         return np.where(negative.any(axis=0), negative.argmax(axis=0), np.iinfo(np.int64).max)
 
 
-def _running(values: Floats) -> tuple[Floats, Ints]:
+def _running(values: Floats) -> _Sums:
     seen = np.isfinite(values)
     return np.where(seen, values, 0).cumsum(axis=1), seen.cumsum(axis=1, dtype=np.int32)

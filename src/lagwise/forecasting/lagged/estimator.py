@@ -53,7 +53,7 @@ class LagEstimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.spread_: Spread | None = None
         self.fit_seconds_ = 0.0
         for group, lines, outputs, design in self._designs(lagged, *self._drawn_cells(labels)):
-            row_weights = weights[lines // self._targets] * design.weights
+            row_weights = weights[lines // self._targets]
             scaled = design.scaling.to_model(labels[lines, outputs])
             rows = Rows(design.features, scaled, row_weights / row_weights.mean())
             started = time.perf_counter()

@@ -43,7 +43,6 @@ class Design:
 
     table: Table
     scaling: Scaling
-    weights: Floats  # what an error of one model unit counts for, in each row
     level: str | None  # what the scaling's level is, in words, if there is one
 
     @cached_property

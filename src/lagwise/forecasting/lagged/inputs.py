@@ -32,7 +32,7 @@ def lay_out(recipe: Recipe, panel: Panel) -> Layout:
             for i, column in enumerate(panel.static.columns)
         ),
         *(Channel("mean", i, name, (shift,)) for i, name in enumerate(panel.targets.names)),
-        *(Channel("scale", i, name, (shift,)) for i, name in enumerate(panel.targets.names)),
+        *(Channel("change", i, name, (shift,)) for i, name in enumerate(panel.targets.names)),
     ]
     last_step_only = not pooled and not recipe.multi_models and chunk > 1
     seasons, seconds = panel.seasons, panel.clock.step_seconds
@@ -104,7 +104,7 @@ class Inputs:
                 return read(self._calendar[column], np.zeros_like(series), positions)
             case "static":
                 found = panel.static.values[series, column, None]
-            case "mean" | "scale":
+            case "mean" | "change":
                 each = np.repeat(series, statistics_at.shape[1]), statistics_at.ravel()
                 found = getattr(self.history, channel.role)(*each, column).reshape(len(series), -1)
         return np.broadcast_to(found, positions.shape)

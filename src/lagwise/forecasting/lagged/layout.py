@@ -9,7 +9,7 @@ import numpy as np
 from lagwise.core.arrays import Floats, Ints
 from lagwise.forecasting.words import Words
 
-Role = Literal["target", "past", "future", "calendar", "static", "mean", "scale"]
+Role = Literal["target", "past", "future", "calendar", "static", "mean", "change"]
 Group = Literal["target", "past", "future"]
 # One (row, lag) array for each channel of a layout, in the layout's order.
 Lagged = list[Floats]
@@ -19,7 +19,7 @@ Lagged = list[Floats]
 class Channel:
     """One component of a Darts series.
 
-    The roles `mean` and `scale` are ours: each target's mean, and its mean seasonal change,
+    The roles `mean` and `change` are ours: each target's mean, and its mean change in a step,
     over the whole history before the origin.
     """
 

@@ -68,9 +68,11 @@ class LagModel:
         )
         rng = np.random.default_rng(self.task.seed)
         budget = origin_budget(recipe, layout)
+        in_phase = self.estimator.is_pooled and self.task.horizon % layout.season == 0
         sample = draw_origins(
-            panel, first, training.cutoffs, int(layout.steps[0]), budget, recipe.half_life, rng
-        )
+            panel, first, training.cutoffs, int(layout.steps[0]), budget, recipe.half_life, rng,
+            cycle=layout.season if in_phase else 1,
+        )  # fmt: skip
         series, origins, limit = sample.series, sample.origins, training.cutoffs[sample.series]
         if not len(series):
             raise ValueError("the training data holds no row to learn from")

@@ -18,7 +18,6 @@ from lagwise.forecasting.lagged.scaling import (
     bent_size,
     first_finite,
     first_positive,
-    unbend,
 )
 
 _HISTORY_SHARE = 0.3  # of a line's size; it keeps a flat window from blowing up what follows
@@ -29,7 +28,7 @@ def design(layout: Layout, recipe: Recipe, lagged: Lagged, lines: Ints, outputs:
     length = max(-channel.lags[0] for channel, _ in targets)
     windows = [covariates.dense(channel, values, length) for channel, values in targets]
     values = bend(recipe.transform, np.stack(windows, axis=1).reshape(-1, length))
-    mean_, scale = _by_line(layout, lagged, "mean"), _by_line(layout, lagged, "scale")
+    mean_, scale = _by_line(layout, lagged, "mean"), _by_line(layout, lagged, "change")
     history = Scaling(
         recipe.transform, bend(recipe.transform, mean_), bent_size(recipe.transform, scale, mean_)
     )
@@ -51,10 +50,12 @@ def design(layout: Layout, recipe: Recipe, lagged: Lagged, lines: Ints, outputs:
     add_response(table, layout, known, window, lines, steps)
     for channel, field in layout.pick(lagged, "calendar"):
         table.add(Feature("calendar", channel.name), field[rows, outputs])
+        if channel.column == 0 and layout.chunk > 1:
+            table.add(Feature("calendar", f"{channel.name} at the first step"), field[rows, 0])
     for channel, static in layout.pick(lagged, "static"):
         table.add(Feature(channel.name, "", labels=channel.labels), static[rows, 0])
     covariates.add_other_targets(table, layout, window, lines)
-    return Design(table, scaling[lines], _weights(scaling, scale)[lines], level)
+    return Design(table, scaling[lines], level)
 
 
 def _by_line(layout: Layout, lagged: Lagged, role: Role) -> Floats:
@@ -66,7 +67,8 @@ def _scaling(
 ) -> tuple[Scaling, str | None]:
     """Each line's level and size, and the level in words."""
     kind, length = recipe.pooled.level, values.shape[1]
-    lag = layout.season if length >= 2 * layout.season else 1
+    # Training rows with under a season behind them must be few, or they would be sized unlike the rest.
+    lag = layout.season if length >= 4 * layout.season else 1
     fading = 0.5 ** (np.arange(length - lag)[::-1] / (length / 4))
     local = mean(np.abs(values[:, lag:] - values[:, :-lag]), fading)
     span = min(length, {"last": 1, "season": layout.recent}.get(kind, length))
@@ -83,10 +85,3 @@ def _scaling(
     if recipe.likelihood == "poisson":
         return Scaling(recipe.transform, np.zeros_like(level), size), None
     return Scaling(recipe.transform, level, size), name
-
-
-def _weights(scaling: Scaling, scale: Floats) -> Floats:
-    """Halfway between weighing rows alike and weighing them as MASE does."""
-    level = np.abs(scaling.level)
-    size = unbend(scaling.transform, level + scaling.size) - unbend(scaling.transform, level)
-    return np.sqrt((size / first_positive(scale, size)).clip(0.05, 5))

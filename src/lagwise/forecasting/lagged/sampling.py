@@ -27,12 +27,14 @@ def draw_origins(
     budget: int,
     half_life: float | None,
     rng: np.random.Generator,
+    cycle: int = 1,
 ) -> Sample:
     """At most `budget` origins with some history, whose target `reach` steps on is known.
 
     `first` and `cutoffs` bound each series' training data. A row's weight halves with every
     `half_life` (a share of the training period) of age. Light rows are drawn less often, and
-    weighted up for it (priority sampling).
+    weighted up for it (priority sampling). Half of the weight goes to origins a whole number of
+    `cycle`s before the cutoff: someone who forecasts each midnight is best served by midnights.
     """
     positions = np.arange(panel.targets.values.shape[1])
     usable = np.isfinite(panel.targets.values).any(axis=2)
@@ -45,6 +47,7 @@ def draw_origins(
     weights = np.ones(len(ages))
     if half_life:
         weights = 0.5 ** (ages / (half_life * ages.max(initial=1)))
+    weights = weights * (1 + cycle * ((ages + reach) % cycle == 0)) / 2
     kept = np.arange(len(ages))
     if len(ages) > budget:
         priority = weights / (1 - rng.random(len(ages)))

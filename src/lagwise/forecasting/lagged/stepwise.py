@@ -33,7 +33,7 @@ def design(layout: Layout, recipe: Recipe, lagged: Lagged, lines: Ints, outputs:
     for channel, values in layout.pick(lagged, "static"):
         table.add(Feature(channel.name, "", labels=channel.labels), values[rows, 0])
     level = {"diff": "last value", "scale": "mean of the whole history"}.get(recipe.transform)
-    return Design(table, scalings[own], np.ones(len(rows)), level)
+    return Design(table, scalings[own], level)
 
 
 def _feature(layout: Layout, channel: Channel, back: int, is_own: bool) -> Feature:
@@ -47,7 +47,7 @@ def _feature(layout: Layout, channel: Channel, back: int, is_own: bool) -> Featu
 
 
 def _scaling(layout: Layout, recipe: Recipe, lagged: Lagged, target: int) -> Scaling:
-    mean, scale = (layout.pick(lagged, role)[target][1][:, 0] for role in ("mean", "scale"))
+    mean, scale = (layout.pick(lagged, role)[target][1][:, 0] for role in ("mean", "change"))
     level, size = np.zeros(len(mean)), np.ones(len(mean))
     if recipe.transform in ("diff", "scale"):
         size = first_positive(scale, np.abs(mean))
