@@ -12,6 +12,7 @@ A page's fenced blocks run in order, in a folder of their own that holds sales.c
 To keep this quick, each run's budget is cut down after its settings have been checked.
 """
 
+import json
 import re
 import shlex
 import shutil
@@ -21,6 +22,8 @@ import pytest
 from cli.shop import quick, run, sales
 
 from lagwise.api.layers import Layers
+from lagwise.core.settings import Settings
+from lagwise.core.settings.model import Recipe
 
 CHECKOUT = Path(__file__).parents[2]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
@@ -91,3 +94,22 @@ def test_when_a_pages_examples_are_run_then_they_succeed(page, finished, small_b
             Path(name[1]).write_text(code, encoding="utf-8")
         else:
             RUNNERS[kind](code, namespace)
+
+
+def test_when_settings_change_then_the_configuration_page_must_follow():
+    page = (CHECKOUT / "docs/configuration.md").read_text(encoding="utf-8")
+    documented = dict(re.findall(r"^\| `([\w.]+)` \| (.*) \|$", page, re.MULTILINE))
+    fields = dict([*Settings.leaves(), *Recipe.leaves("model.")])
+    del fields["model"]
+    assert documented.keys() == fields.keys()
+    for key, field in fields.items():
+        assert documented[key].startswith(field.description), key
+        if field.default not in (None, ()) and not key.startswith("model."):
+            default = json.dumps(field.default, separators=(",", ":")).strip('"')
+            assert documented[key].endswith(f"Default: {default}."), key
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_when_a_page_links_to_a_file_then_it_is_there(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []

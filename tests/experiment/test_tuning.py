@@ -163,7 +163,7 @@ def test_when_the_estimator_is_the_users_own_then_it_loads_only_if_trusted(tmp_p
 
 
 def test_when_time_is_whole_numbers_and_series_are_ragged_then_all_are_forecast(tmp_path):
-    frame = shops(90, 3).assign(day=lambda f: f.day.dt.dayofyear)
+    frame = shops(90, 3).assign(day=lambda f: f.day.dt.dayofyear - 1)
     frame = frame.query(
         "shop == 's0' or (shop == 's1' and day > 88) or (shop == 's2' and day < 60)"
     )

@@ -31,7 +31,7 @@ def cut_at(inputs, series, origin):
             column[:] = panel.static.values[series, channel.column]
         else:
             y = panel.targets.values[series, :origin, channel.column]
-            column[:] = y.mean() if channel.role == "mean" else np.abs(y[7:] - y[:-7]).mean()
+            column[:] = y.mean() if channel.role == "mean" else np.abs(np.diff(y)).mean()
         groups.setdefault(channel.group, {})[channel.component] = column
     names = {"target": "series", "past": "past_covariates", "future": "future_covariates"}
     return {
@@ -114,7 +114,7 @@ def test_when_darts_can_explain_the_model_then_our_values_equal_its_own():
     result = ShapExplainer(twin, series, background_future_covariates=price).explain(
         series, foreground_future_covariates=price
     )
-    theirs = result.get_explanation(1)[143].values()[0]
+    theirs = result.get_explanation(1).values()[-1]
     names = ["same weekday 7 days earlier", "2 days earlier", "1 day earlier"]
     names = [*(f"sales, {name}" for name in names), "price, at that time"]
     np.testing.assert_allclose(ours.loc[names, "contribution"], theirs, atol=1e-6)
@@ -122,7 +122,7 @@ def test_when_darts_can_explain_the_model_then_our_values_equal_its_own():
 
 def test_when_darts_builds_the_training_rows_then_the_model_is_the_same():
     model = {"multi_models": True, "output_chunk_length": 1, "lags": 4, "half_life": None}
-    model |= {"transform": "none", "loss": "squared"}
+    model |= {"transform": "none", "loss": "squared", "encoders": ["dayofweek"]}
     job = job_for(shops(110, 1), "ridge", model, {"future_covariates": "price"})
     ours, exam = fitted(job)
     inputs = Inputs(job.history, ours.recipe, ours.layout, 7)

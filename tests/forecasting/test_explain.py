@@ -18,7 +18,7 @@ MODES = [
 ]
 VARIANTS = [
     *((family, mode) for family in LAG_FAMILIES for mode in MODES),
-    *((family, {"likelihood": kind}) for family in LAG_FAMILIES for kind in FAMILIES[family].likelihoods),
+    *((name, {"likelihood": one}) for name in LAG_FAMILIES for one in FAMILIES[name].likelihoods),
     *(("lgbm", {"pooled": {"level": level, "correct": True}}) for level in ("last", "history")),
     ("lgbm", {"multi_models": True, "likelihood": "poisson", "transform": "scale"}),
     ("lgbm", {"multi_models": True, "likelihood": "quantile", "output_chunk_length": 1}),

@@ -40,7 +40,8 @@ def test_when_a_searched_key_moves_then_the_forecast_does(family):
     [
         ("lags", [[-7, -14], [-7], 3, None]),
         ("lags_past_covariates", [1, [-2], None]),
-        ("lags_future_covariates", [[0], [0, 1], {"past": 3, "future": 1}, {"price": [0], "default_lags": None}]),
+        ("lags_future_covariates", [[0], [0, 1], {"past": 3, "future": 1}]),
+        ("lags_future_covariates", [[0], {"price": [0], "default_lags": None}]),
         ("output_chunk_length", [1, 2, 3]),
         ("output_chunk_shift", [0, 2]),
         ("likelihood", [None, "quantile", "poisson"]),
@@ -139,7 +140,8 @@ def test_when_series_differ_in_every_way_then_each_gets_a_sensible_forecast(mode
     assert len(point) == 6
     for name in ("tiny", "huge", "flat"):
         np.testing.assert_allclose(point[name], actual[name], rtol=0.25)
-    assert 0 <= point["zeros"].min() <= point["zeros"].max() < 0.6
+    assert point["zeros"].min() >= 0
+    assert point["zeros"].mean() < 0.4
     assert 3 < point["young"].mean() < 20
 
 

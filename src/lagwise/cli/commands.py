@@ -44,6 +44,8 @@ def forecast(settings: Settings) -> None:
     from lagwise.store import write_table
 
     write_table(table, out)
+    for note in table.attrs["notes"]:
+        terminal.note(note)
     show_forecast(table, terminal)
     terminal.say(f"Forecast: {out}")
 
@@ -57,7 +59,7 @@ def explain(settings: Settings) -> None:
     from lagwise.store import write_table, write_text
 
     if out.suffix.lower() == ".html":
-        write_text(render_explanation(run.outcome, explanation), out)
+        write_text(render_explanation(run.outcome, explanation, settings.explain.quantile), out)
     else:
         write_table(explanation.table, out)
     show_contributions(explanation.table, terminal)

@@ -13,6 +13,7 @@ from lagwise.core.settings import Settings
 
 FORMAT = 1
 BASE = "base"  # the `feature` and `source` of an explanation's constant term
+LEVEL = "starting level"  # in the name of the term that a model's changes are added to
 
 
 def probability_column(label: str) -> str:

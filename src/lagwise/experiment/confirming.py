@@ -33,6 +33,7 @@ _REFIT_GROWTH = 0.02  # and the share of new data that makes a refit worth it
 @dataclass(frozen=True)
 class Confirmed:
     plan: Plan  # with the holdout's refits
+    refit_every: int
     exam: Exam
     scored: dict[str, Scored]  # the "winner", and each baseline
     holdout: pd.DataFrame
@@ -47,7 +48,8 @@ def confirm(
     job: Job, choice: Choice, settings: Settings, workers: Workers, observer: Observer
 ) -> Confirmed:
     kind = job.kind
-    plan = kind.with_refits(job.plan, _refit_every(job, choice, settings), job.panel)
+    every = _refit_every(job, choice, settings)
+    plan = kind.with_refits(job.plan, every, job.panel)
     future, lacks = kind.future(job.history, job.task, choice.values)
     exams = [*(job.exam([fold]) for fold in plan.holdout), future]
     folds = [*plan.holdout, Fold((0,), plan.holdout[0].window)]
@@ -69,6 +71,7 @@ def confirm(
     samples = holdout_sample(exam, raw, final, plan), next_sample(future, ahead, len(plan.holdout))
     return Confirmed(
         plan,
+        every,
         exam,
         {name: exam.scored(one) for name, one in ({"winner": final} | rivals).items()},
         kind.holdout_table(exam, final, rivals),
@@ -81,7 +84,7 @@ def confirm(
 
 
 def _refit_every(job: Job, choice: Choice, settings: Settings) -> int:
-    """As often as is affordable and as brings enough new data. Counted, so that it is repeatable."""
+    """As often as is affordable and as brings enough new data. Counted, so it is repeatable."""
     if settings.holdout.refit_every is not None:
         return settings.holdout.refit_every
     budget = min(_REFIT_WORK, (settings.search.time_limit or np.inf) / 2)

@@ -1,6 +1,6 @@
-"""Everything that comes before the first fit: reading, laying folds, and refusing what cannot work."""
+"""What comes before the first fit: reading, laying folds, and refusing what cannot work."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -73,7 +73,10 @@ def check(job: Job, space: Space, workers: Workers, observer: Observer) -> None:
 
 
 def run_all(
-    workers: Workers, method: str, arguments: Iterable[tuple[Any, ...]], tick: Any = None
+    workers: Workers,
+    method: str,
+    arguments: Iterable[tuple[Any, ...]],
+    tick: Callable[[int], None] | None = None,
 ) -> list[Any]:
     """Results in the order of the arguments. Outside the search, one failure ends the run."""
     results = {}
@@ -132,13 +135,12 @@ def _check_metric(job: Job) -> None:
 
 def _check_future_covariates(job: Job, default: dict[str, Any], observer: Observer) -> None:
     exam = job.exam(job.plan.holdout)
+    scored = np.isfinite(exam.actual[:, -1]).any(axis=1) & (exam.offsets == exam.offsets.max())
     # Only a lag that reaches past the scored steps is the settings' fault; a gap is just a gap.
-    whole = exam.positions[:, -1] < job.panel.end[exam.origins.series]
-    _, lacks = coverage(exam[whole & (exam.positions[:, -1] >= job.panel.end.max() - 1)], default)
-    if lacks and job.model.get("lags_future_covariates") != "auto":
+    if lacks := coverage(exam[scored], default, job.task.lead + job.task.horizon)[1]:
         raise LagwiseError(
-            f"The future covariates end too soon for model.lags_future_covariates. Needed: {lacks}. "
-            "Add those rows, or use smaller lags."
+            "The future covariates end too soon for model.lags_future_covariates. "
+            f"Needed: {lacks}. Add those rows, or use smaller lags."
         )
     if lacks := job.kind.future(job.history, job.task, default)[1]:
         observer.note(f"Tuning goes ahead, but the real forecast will need {lacks}.")

@@ -56,7 +56,10 @@ def forecast(
     refit: bool = False,
     trusted: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """From the end of newer data, or of the run's own if none is given."""
+    """From the end of newer data, or of the run's own if none is given.
+
+    What was inferred or left out is in the table's `attrs["notes"]`.
+    """
     folder = RunFolder(run_dir)
     saved, panel = Saved.read(folder.model_files()), folder.load_panel()
     if data is not None or table is not None:
@@ -75,7 +78,10 @@ def forecast(
     else:
         models = _restored(saved, panel, trusted)
     raw = mix(members(saved.values)[0], [m.predict(history, exam.origins, True) for m in models])
-    return kind.forecast_table(exam, exam.finished(raw, saved.factors))
+    made = kind.forecast_table(exam, exam.finished(raw, saved.factors))
+    left_out = f"Some series ended early and are left out. They would need {lacks}."
+    made.attrs["notes"] = [*panel.notes, *[left_out] * bool(lacks)]
+    return made
 
 
 def explain(

@@ -62,6 +62,9 @@ def summarise(
         fingerprint=fingerprint(job.panel),
     )
     trials = trials_table(search, space, settings.metric, len(job.plan.folds))
+    # Filled in, so that best.yaml repeats this holdout whatever the time limit was.
+    holdout = settings.holdout.model_copy(update={"refit_every": confirmed.refit_every})
+    settings = settings.model_copy(update={"holdout": holdout})
     return Outcome(
         settings, job.panel, confirmed.plan, summary, trials, confirmed.holdout,
         confirmed.forecast, held.table, ahead.table,

@@ -18,7 +18,7 @@ def shape(levels: tuple[float, ...]) -> Floats:
 
 def from_volatility(history: History, origins: Origins, task: Task) -> Floats:
     """Offsets for a model with no view of its own errors: the recent size of seasonal changes,
-    growing with each season ahead as a random walk's would. Shaped (origin, step, target, level)."""
+    growing with each season ahead as a random walk's would."""
     panel, season = history.panel, history.panel.season
     span = season + max(2 * season, task.horizon, 12)
     window = read(panel.targets.values, origins.series, origins.at[:, None] + np.arange(-span, 0))

@@ -83,4 +83,10 @@ def _errors(block: Block, column: int, level: float) -> tuple[Floats, Floats, Fl
     offset, scale = block.forecasts.offsets[..., column][where], block.scale[where]
     kept = np.isfinite(error) & (offset * (level - 0.5) > 0) & (scale > 0)
     offset, levels = offset[kept], np.full(kept.sum(), level)
-    return error[kept] / offset, np.abs(offset) / scale[kept], levels, block.at[rows[kept]], steps[kept]
+    return (
+        error[kept] / offset,
+        np.abs(offset) / scale[kept],
+        levels,
+        block.at[rows[kept]],
+        steps[kept],
+    )

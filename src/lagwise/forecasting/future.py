@@ -11,8 +11,13 @@ from lagwise.forecasting.members import members
 from lagwise.forecasting.scoring import Exam
 
 
-def coverage(exam: Exam, values: Mapping[str, Any]) -> tuple[np.ndarray, str | None]:
-    """Which origins have their future covariates for long enough, and what the others lack."""
+def coverage(
+    exam: Exam, values: Mapping[str, Any], beyond: int = 0
+) -> tuple[np.ndarray, str | None]:
+    """Which origins have their future covariates for long enough, and what the others lack.
+
+    Only covariates that are needed for more than `beyond` steps are looked at.
+    """
     panel, origins = exam.history.panel, exam.origins
     ahead: dict[str, int] = {}
     for recipe in (Recipe(**one) for one in members(values)[1]):
@@ -23,7 +28,11 @@ def coverage(exam: Exam, values: Mapping[str, Any]) -> tuple[np.ndarray, str | N
         seen = np.isfinite(panel.future.values[:, :, panel.future.names.index(name)])
         ends = np.where(seen.any(axis=1), seen.shape[1] - seen[:, ::-1].argmax(axis=1), 0)
         # A series that has never had this column was learned without it.
-        short = (ends[origins.series] < origins.at + n) & seen.any(axis=1)[origins.series] & (n > 0)
+        short = (
+            (ends[origins.series] < origins.at + n)
+            & seen.any(axis=1)[origins.series]
+            & (n > beyond)
+        )
         if short.any():
             span = [ends[origins.series][short].min(), origins.at[short].max() + n - 1]
             first, last = panel.clock.times(np.array(span)).astype(str)

@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from lagwise.core.outcome import BASE
+from lagwise.core.outcome import BASE, LEVEL
 from lagwise.report import marks, words
 from lagwise.report.chart import Spec
 
-LEVEL = "starting level"  # a pooled model's term reads "TARGET, starting level (HOW IT IS FOUND)"
 _PALETTE = {"Raises": marks.ORANGE, "Lowers": marks.BLUE, "Total": marks.INK}
 
 

@@ -79,7 +79,9 @@ class Race:
         places = max(places, round_.at_least - len(self._reserved))
         if self._shortlist and round_ is self._rule[-1] and len(scored) > places:
             trials = [
-                replace(self._trials[c.id], scores=self._board.with_arrays(c, round_.fidelity, folds))
+                replace(
+                    self._trials[c.id], scores=self._board.with_arrays(c, round_.fidelity, folds)
+                )
                 for c in scored[:_MOST_COMPARED]
             ]
             picked = [trial.candidate for trial in self._shortlist(trials, places)]

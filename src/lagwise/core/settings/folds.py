@@ -12,17 +12,31 @@ Spacing = Annotated[int, Field(ge=0)] | Share
 
 
 class BacktestSettings(Section):
-    folds: int | None = Field(None, ge=1, le=1000)
-    origins: Size | None = None
-    stride: Size | None = None
-    gap: Spacing = 0
-    skip: Spacing | None = None
-    window: Size | None = None
-    min_train: Size | None = None
-    end: str | None = None
-    align: Literal["calendar", "end"] = "calendar"
+    folds: int | None = Field(None, ge=1, le=1000, description="Fits of each candidate; up to 3.")
+    origins: Size | None = Field(
+        None, description="Forecasts in each fold, or the share of the data that they span."
+    )
+    stride: Size | None = Field(
+        None, description="Steps between origins; a horizon, or less on short data."
+    )
+    gap: Spacing = Field(0, description="Steps between the last value seen and the first forecast.")
+    skip: Spacing | None = Field(None, description="Steps left out between one fold and the next.")
+    window: Size | None = Field(
+        None, description="Learn from only the last so many steps (sliding); by default from all."
+    )
+    min_train: Size | None = Field(None, description="Steps that the first fold must learn from.")
+    end: str | None = Field(None, description="The last time that the search may see.")
+    align: Literal["calendar", "end"] = Field(
+        "calendar", description="One cutoff for all series, or counted back from each one's end."
+    )
 
 
 class HoldoutSettings(Section):
-    origins: Size | None = None
-    refit_every: int | None = Field(None, ge=0)  # in origins; 0 fits once
+    origins: Size | None = Field(
+        None, description="Back-to-back horizons kept from the search, or their share of the data."
+    )
+    refit_every: int | None = Field(
+        None,
+        ge=0,
+        description="Origins between refits; 0 fits once. By default, what is affordable.",
+    )

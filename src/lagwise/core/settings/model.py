@@ -11,53 +11,86 @@ from lagwise.core.space import Choices, Space, dotted, value_at
 
 AUTO = "auto"
 Count = Annotated[StrictInt, Field(ge=1)]
+_FARTHEST = 1_000_000  # lag; listing more would fill the memory before anything refused them
+Lag = Annotated[StrictInt, Field(ge=-_FARTHEST, le=_FARTHEST)]
 
 
 class Span(Section):
     """Lags of a future covariate: `past` before the first forecast step, `future` from it on."""
 
-    past: int = Field(0, ge=0)
-    future: int = Field(0, ge=0)
+    past: int = Field(0, ge=0, le=_FARTHEST)
+    future: int = Field(0, ge=0, le=_FARTHEST)
 
 
-PastLags = Count | Annotated[list[Annotated[StrictInt, Field(lt=0)]], Field(min_length=1)] | None
-FutureLags = Span | Annotated[list[StrictInt], Field(min_length=1)] | None
+PastLags = (
+    Annotated[Lag, Field(ge=1)]
+    | Annotated[list[Annotated[Lag, Field(lt=0)]], Field(min_length=1)]
+    | None
+)
+FutureLags = Span | Annotated[list[Lag], Field(min_length=1)] | None
 
 
 class Pooled(Section):
     """Settings that only `multi_models=pooled` has."""
 
-    level: Literal["season", "last", "window", "history"] = "season"
-    linear: float = Field(0.0, ge=0, le=1)
-    correct: bool = False
+    level: Literal["season", "last", "window", "history"] = Field(
+        "season",
+        description="The level that changes are forecast from: last, season, window or history.",
+    )
+    linear: float = Field(0.0, ge=0, le=1, description="A ridge model's share of the forecast.")
+    correct: bool = Field(False, description="Fit the trees to what the ridge model leaves.")
 
 
 class Recipe(Section):
-    family: str
-    estimator: str | None = None
-    lags: PastLags | dict[str, PastLags] = None
-    lags_past_covariates: PastLags | dict[str, PastLags] = None
-    lags_future_covariates: FutureLags | dict[str, FutureLags] = None
-    output_chunk_length: Count = 1
-    output_chunk_shift: int = Field(0, ge=0)
-    multi_models: bool | Literal["pooled"] = "pooled"
-    likelihood: Literal["quantile", "poisson"] | None = None
-    transform: Literal["none", "log1p", "sqrt", "diff", "scale"] = "none"
-    encoders: tuple[str, ...] = ()
-    holidays: str | None = None
-    loss: Literal["absolute", "squared"] = "absolute"
-    max_rows: Count = 30_000
-    half_life: float | None = Field(None, gt=0)
+    family: str = Field(description="Set by model=NAME.")
+    estimator: str | None = Field(None, description="With model=sklearn, a class's full name.")
+    lags: PastLags | dict[str, PastLags] = Field(
+        None, description="The target's lags: a count, a list, null, or these by column."
+    )
+    lags_past_covariates: PastLags | dict[str, PastLags] = Field(
+        None, description="Past covariates' lags, in the same forms."
+    )
+    lags_future_covariates: FutureLags | dict[str, FutureLags] = Field(
+        None, description="Future covariates' lags: {past, future}, a list, null, or by column."
+    )
+    output_chunk_length: Count = Field(
+        1, le=20_000, description="Steps forecast at once; fewer than the horizon is recursive."
+    )
+    output_chunk_shift: int = Field(
+        0, ge=0, description="Steps left out before the first forecast."
+    )
+    multi_models: bool | Literal["pooled"] = Field(
+        "pooled", description="true: a model for each step; false: one on shifted lags; or pooled."
+    )
+    likelihood: Literal["quantile", "poisson"] | None = Field(
+        None, description="quantile (a fit for each level), poisson or null."
+    )
+    transform: Literal["none", "log1p", "sqrt", "diff", "scale"] = Field(
+        "none", description="Of the target: none, log1p, sqrt, diff or scale."
+    )
+    encoders: tuple[str, ...] = Field(
+        (), description="Calendar fields, such as [hour,cyclic_month]."
+    )
+    holidays: str | None = Field(None, description="A country or region, such as US or AU-VIC.")
+    loss: Literal["absolute", "squared"] = Field(
+        "absolute", description="absolute forecasts the median, and squared the mean."
+    )
+    max_rows: Count = Field(30_000, description="The most rows that one fit learns from.")
+    half_life: float | None = Field(
+        None, gt=0, description="The share of the history over which a row's weight halves."
+    )
     pooled: Pooled = Pooled()
-    params: dict[str, Any] = {}
-    members: tuple[dict[str, Any], ...] = ()
+    params: dict[str, Any] = Field({}, description="The estimator's own parameters.")
+    members: tuple[dict[str, Any], ...] = Field(
+        (), description="A blend, as in best.yaml: each member's settings and weight."
+    )
 
 
 _PAST = "give a count such as 24, negative lags such as [-1,-24], null, or these by column"
 _FORMS = {
     "lags": _PAST,
     "lags_past_covariates": _PAST,
-    "lags_future_covariates": "give {past: 24, future: 1}, a list of lags, null, or these by column",
+    "lags_future_covariates": "give {past: 24, future: 1}, a list, null, or these by column",
     "multi_models": "give true, false or pooled",
 }
 

@@ -30,11 +30,11 @@ def features(
             feature = Feature(channel.name, detail, lag=-lag or None, labels=channel.labels)
             table.add(feature, values[rows, lag - channel.asked[0] + outputs])
     for channel, values in layout.pick(lagged, "calendar"):
-        table.add(Feature("calendar", channel.name), values[rows, outputs])
+        table.add(Feature.made("calendar", channel.name), values[rows, outputs])
     for channel, values in layout.pick(lagged, "static"):
         table.add(Feature(channel.name, "", labels=channel.labels), values[rows, 0])
     if layout.chunk > 1:
-        table.add(Feature("step", "steps ahead"), steps + 1)
+        table.add(Feature.made("step", "steps ahead"), steps + 1)
     return table
 
 

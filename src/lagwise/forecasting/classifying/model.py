@@ -6,8 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from darts.models.forecasting.sklearn_model import SKLearnClassifierModel
-from sklearn.base import clone
 
 from lagwise.core.arrays import Floats, Ints
 from lagwise.core.outcome import BASE
@@ -27,14 +25,13 @@ from lagwise.forecasting.forecaster import (
     Trusted,
 )
 from lagwise.forecasting.history import History, read
-from lagwise.forecasting.lagged.backtest import darts_inputs, darts_model
+from lagwise.forecasting.lagged.backtest import backtest, mount
 from lagwise.forecasting.lagged.features import Feature
 from lagwise.forecasting.lagged.inputs import Inputs
 from lagwise.forecasting.lagged.sampling import draw_origins
 from lagwise.forecasting.lagged.size import origin_budget, reduced
-from lagwise.forecasting.lagged.terms import _named
+from lagwise.forecasting.lagged.terms import named
 
-_CELLS_AT_ONCE = 16_000_000  # of Darts' lag matrix
 _RESCALED = (
     "The trees add up in log-odds, so their SHAP values were rescaled to sum to the class's "
     "probability."
@@ -52,7 +49,7 @@ class ClassModel:
 
     def fit(self, history: History, training: Training) -> Self:
         panel, first, cutoffs = history.panel, training.first, training.cutoffs
-        self._history, self.layout = history, layout_of(self.recipe, panel)
+        self.layout = layout_of(self.recipe, panel)
         available = int((cutoffs - first).clip(0).sum())
         recipe = reduced(self.recipe, self.layout, available, training.fidelity)
         rng, budget = np.random.default_rng(self.task.seed), origin_budget(recipe, self.layout)
@@ -67,10 +64,7 @@ class ClassModel:
         return self
 
     def predict(self, history: History, origins: Origins, bands: bool) -> Forecasts:
-        inputs, lags = self._inputs(history), [lag for c in self.layout.channels for lag in c.lags]
-        size = max(1, _CELLS_AT_ONCE // (len(lags) * (np.ptp(lags) + self.layout.chunk)))
-        parts = [origins[start : start + size] for start in range(0, len(origins), size)]
-        point = np.concatenate([self._backtest(inputs, part, -min(lags)) for part in parts])
+        point = backtest(self.darts(), self._inputs(history), origins, self.layout.chunk)
         return Forecasts(point, np.empty((*point.shape, 0)))
 
     def explain(self, history: History, picks: Picks) -> Terms:
@@ -96,48 +90,20 @@ class ClassModel:
         return self.estimator.state()
 
     def restore(self, state: State, panel: Panel, trusted: Trusted) -> Self:
-        self._history, self.layout = History(panel), layout_of(self.recipe, panel)
+        self.layout = layout_of(self.recipe, panel)
         self.estimator = LagClassifier(self.layout, self.recipe, self.task.seed)
         self.estimator.restore(state, trusted)
         return self
 
     @cached_property
-    def _mounted(self) -> SKLearnClassifierModel:
-        """The estimator is fitted already, so Darts is shown only the series' shapes."""
-        model = SKLearnClassifierModel(
-            **darts_model(self.layout, clone(self.estimator)).model_params
-        )
-        model.model = self.estimator
-        anywhere = Origins(np.zeros(2, dtype=int), np.ones(2, dtype=int))
-        tapes = darts_inputs(self._inputs(self._history), anywhere, self.layout.chunk)
-        blank = {name: [one.with_values(np.zeros(one.shape))] * 2 for name, one in tapes.items()}
-        return model.fit(**blank, fitted=True)
+    def _mounted(self) -> Any:
+        return mount(self.layout, self.estimator)
 
     def _inputs(self, history: History) -> Inputs:
         return Inputs(history, self.recipe, self.layout, self.layout.chunk)
 
-    def _backtest(self, inputs: Inputs, origins: Origins, before: int) -> Floats:
-        """Probabilities shaped (origin, step, class), from one tape of these origins."""
-        n, count = self.layout.chunk, len(origins)
-        tape = darts_inputs(inputs, origins, n)
-        made = self.darts().historical_forecasts(
-            **tape,
-            start=before,
-            stride=len(tape["series"]) // count,
-            forecast_horizon=n,
-            retrain=False,
-            last_points_only=n == 1,  # one Darts series in all, instead of one for each origin
-            predict_likelihood_parameters=True,
-            show_warnings=False,
-        )
-        made = [made] if n == 1 else made
-        chances = np.concatenate([one.values(copy=False) for one in made])
-        if len(chances) < count * n or made[0].start_time() != before + self.layout.shift:
-            raise RuntimeError("Darts forecast from other origins than those asked for")
-        return chances[: count * n].reshape(count, n, -1)
-
     def _term(
         self, cells: Ints, picks: Picks, feature: Feature, values: Floats, shares: Floats
     ) -> pd.DataFrame:
-        named = _named(feature, values, (), self.task.lead + picks.steps)
-        return pd.DataFrame(named | {"pick": cells, "contribution": shares})
+        columns = named(feature, values, (), self.task.lead + picks.steps)
+        return pd.DataFrame(columns | {"pick": cells, "contribution": shares})

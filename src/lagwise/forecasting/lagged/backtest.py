@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 from darts import TimeSeries
-from darts.models.forecasting.sklearn_model import SKLearnModel
-from sklearn.base import clone
+from darts.models.forecasting.sklearn_model import SKLearnClassifierModel, SKLearnModel
+from sklearn.base import clone, is_classifier
 
 from lagwise.core.arrays import Floats, Ints
 from lagwise.forecasting.forecaster import Origins
@@ -38,7 +38,7 @@ def darts_model(layout: Layout, estimator: Any) -> SKLearnModel:
         channels = [channel for channel in layout.channels if channel.group == group]
         return {c.component: [lag - shift for lag in c.lags] for c in channels} or None
 
-    return SKLearnModel(
+    return (SKLearnClassifierModel if is_classifier(estimator) else SKLearnModel)(
         lags=lags("target"),
         lags_past_covariates=lags("past"),
         lags_future_covariates=lags("future"),
@@ -65,9 +65,9 @@ def mount(layout: Layout, estimator: Any) -> SKLearnModel:
 
 
 def backtest(model: SKLearnModel, inputs: Inputs, origins: Origins, n: int) -> Floats:
-    """`n` steps from each origin, shaped (origin, step, target)."""
+    """`n` steps from each origin, shaped (origin, step, target), or class for a classifier."""
     layout, (before, after) = inputs.layout, _reach(inputs.layout, n)
-    paths = np.empty((len(origins), n, len(layout.of("target"))))
+    order, paths = [], []
     for stride, batch in _batches(layout, origins, n):
         arguments = [darts_inputs(inputs, origins[rows], n, stride) for rows in batch]
         stride = stride or before + after
@@ -77,15 +77,19 @@ def backtest(model: SKLearnModel, inputs: Inputs, origins: Origins, n: int) -> F
             stride=stride,
             forecast_horizon=n,
             retrain=False,
-            last_points_only=False,
+            last_points_only=n == 1,  # one Darts series for all origins, instead of one each
+            predict_likelihood_parameters=model.likelihood is not None,
             show_warnings=False,
         )
         for rows, made in zip(batch, forecasts, strict=True):
+            made = [made] if n == 1 else made
+            values = np.concatenate([one.values(copy=False) for one in made])
             # Darts moves a start that it dislikes, and drops origins, without a word.
-            if len(made) < len(rows) or made[0].start_time() != before + layout.shift:
+            if len(values) < len(rows) * n or made[0].start_time() != before + layout.shift:
                 raise RuntimeError("Darts forecast from other origins than those asked for")
-            paths[rows] = [one.values(copy=False) for one in made[: len(rows)]]
-    return paths
+            order.append(rows)
+            paths.append(values[: len(rows) * n].reshape(len(rows), n, -1))
+    return np.concatenate(paths)[np.argsort(np.concatenate(order))]
 
 
 def darts_inputs(

@@ -95,9 +95,9 @@ def add_other_targets(table: Table, layout: Layout, window: Window, lines: Ints)
     names = tuple(channel.name for channel in layout.of("target"))
     if len(names) == 1:
         return
-    table.add(Feature("series", "which target", labels=names), lines % len(names))
+    table.add(Feature.made("series", "which target", labels=names), lines % len(names))
     whole, words = window.recent(window.length), layout.words
     for n in sorted({1, 3, layout.recent}):
         together = mean((window.recent(n) - whole).reshape(-1, len(names)))
         detail = f"all targets, the last {words.span(n)} against the usual"
-        table.add(Feature("series", detail), together[lines // len(names)])
+        table.add(Feature.made("series", detail), together[lines // len(names)])

@@ -22,6 +22,11 @@ class Feature:
     lag: int | None = None  # steps before the predicted time
     before_origin: int | None = None  # or steps before the origin, 1 being the last value seen
     labels: tuple[str, ...] | None = None
+    ours: bool = False  # made from no column of the user's, so that `detail` is its whole name
+
+    @classmethod
+    def made(cls, source: str, name: str, labels: tuple[str, ...] | None = None) -> "Feature":
+        return cls(source, name, labels=labels, ours=True)
 
 
 class Table:

@@ -28,16 +28,16 @@ def design(layout: Layout, recipe: Recipe, lagged: Lagged, lines: Ints, outputs:
     length = max(-channel.lags[0] for channel, _ in targets)
     windows = [covariates.dense(channel, values, length) for channel, values in targets]
     values = bend(recipe.transform, np.stack(windows, axis=1).reshape(-1, length))
-    mean_, scale = _by_line(layout, lagged, "mean"), _by_line(layout, lagged, "change")
+    mean_, change = _by_line(layout, lagged, "mean"), _by_line(layout, lagged, "change")
     history = Scaling(
-        recipe.transform, bend(recipe.transform, mean_), bent_size(recipe.transform, scale, mean_)
+        recipe.transform, bend(recipe.transform, mean_), bent_size(recipe.transform, change, mean_)
     )
     scaling, level = _scaling(layout, recipe, values, history)
     window = Window(((values - scaling.level[:, None]) / scaling.size[:, None]).astype(np.float32))
     steps, rows = outputs + layout.shift, lines // len(targets)
 
     table = Table()
-    table.add(Feature("step", "steps ahead"), steps + 1)
+    table.add(Feature.made("step", "steps ahead"), steps + 1)
     if any(channel.asked for channel, _ in targets):
         own.add_all(table, layout, window, lines, steps)
         if recipe.pooled.level != "history":
@@ -49,9 +49,9 @@ def design(layout: Layout, recipe: Recipe, lagged: Lagged, lines: Ints, outputs:
         covariates.add_future(table, layout, channel, future, rows, steps)
     add_response(table, layout, known, window, lines, steps)
     for channel, field in layout.pick(lagged, "calendar"):
-        table.add(Feature("calendar", channel.name), field[rows, outputs])
+        table.add(Feature.made("calendar", channel.name), field[rows, outputs])
         if channel.column == 0 and layout.chunk > 1:
-            table.add(Feature("calendar", f"{channel.name} at the first step"), field[rows, 0])
+            table.add(Feature.made("calendar", f"{channel.name} at the first step"), field[rows, 0])
     for channel, static in layout.pick(lagged, "static"):
         table.add(Feature(channel.name, "", labels=channel.labels), static[rows, 0])
     covariates.add_other_targets(table, layout, window, lines)
@@ -67,7 +67,7 @@ def _scaling(
 ) -> tuple[Scaling, str | None]:
     """Each line's level and size, and the level in words."""
     kind, length = recipe.pooled.level, values.shape[1]
-    # Training rows with under a season behind them must be few, or they would be sized unlike the rest.
+    # Rows with under a season behind them are sized unlike the rest, so they must be few.
     lag = layout.season if length >= 4 * layout.season else 1
     fading = 0.5 ** (np.arange(length - lag)[::-1] / (length / 4))
     local = mean(np.abs(values[:, lag:] - values[:, :-lag]), fading)

@@ -1,4 +1,4 @@
-"""One fitted function from features to a number: a family's learner, and a linear part beside it."""
+"""From features to a number: a family's learner, and a linear part beside it."""
 
 from typing import Self
 

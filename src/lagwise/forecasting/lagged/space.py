@@ -191,7 +191,7 @@ def _one_of(choices: list[Any]) -> Any:
 
 
 def _before(lags: Any, latest: int) -> Any:
-    """Move past covariates' lags back until no step of a recursive forecast reads past the origin."""
+    """Move past covariates' lags back until no recursive step reads past the origin."""
     if isinstance(lags, Mapping):
         return {name: _before(own, latest) for name, own in lags.items()}
     each = listed(lags)

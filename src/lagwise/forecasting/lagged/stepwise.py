@@ -29,7 +29,7 @@ def design(layout: Layout, recipe: Recipe, lagged: Lagged, lines: Ints, outputs:
     for _, feature, column in sorted(columns, key=lambda entry: entry[0]):
         table.add(feature, column)
     for channel, values in layout.pick(lagged, "calendar"):
-        table.add(Feature("calendar", channel.name), values[rows, step - layout.shift])
+        table.add(Feature.made("calendar", channel.name), values[rows, step - layout.shift])
     for channel, values in layout.pick(lagged, "static"):
         table.add(Feature(channel.name, "", labels=channel.labels), values[rows, 0])
     level = {"diff": "last value", "scale": "mean of the whole history"}.get(recipe.transform)

@@ -1,17 +1,15 @@
 """SHAP values in model units, turned into named terms in the target's units."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from lagwise.core.arrays import Floats, Ints
-from lagwise.core.outcome import BASE
+from lagwise.core.outcome import BASE, LEVEL
 from lagwise.forecasting.lagged.features import Design, Feature
 from lagwise.forecasting.lagged.regressor import Regressor
 from lagwise.forecasting.lagged.scaling import is_curved, unbend
-
-_OUR_SOURCES = ("calendar", "step", "series")
 
 
 def is_rescaled(regressor: Regressor, transform: str) -> bool:
@@ -19,7 +17,7 @@ def is_rescaled(regressor: Regressor, transform: str) -> bool:
 
 
 def terms(
-    regressor: Regressor, design: Design, picks: Ints, targets: Sequence[str], steps: Ints
+    regressor: Regressor, design: Design, picks: Ints, targets: Iterable[str], steps: Ints
 ) -> pd.DataFrame:
     """One row for each pick and term. `targets` and `steps` (from the row's origin) are by pick."""
     scaling = design.scaling
@@ -38,10 +36,10 @@ def terms(
     values = [np.full(len(picks), np.nan), *_shown(design)]
     columns = [value(base) - start, *(shares * slope[:, None]).T]
     if design.level:
-        features.append(Feature(None, f"starting level ({design.level})"))
+        features.append(Feature(None, f"{LEVEL} ({design.level})"))
         values, columns = [*values, start], [*columns, start]
-    named = [_named(f, v, targets, steps) for f, v in zip(features, values, strict=True)]
-    table = {name: np.concatenate([one[name] for one in named]) for name in named[0]}
+    parts = [named(f, v, targets, steps) for f, v in zip(features, values, strict=True)]
+    table = {name: np.concatenate([one[name] for one in parts]) for name in parts[0]}
     every = {"pick": np.tile(picks, len(features)), "contribution": np.concatenate(columns)}
     return pd.DataFrame(table | every)
 
@@ -61,24 +59,25 @@ def _shown(design: Design) -> list[Floats]:
     return shown
 
 
-def _named(
-    feature: Feature, values: Floats, targets: Sequence[str], steps: Ints
+def named(
+    feature: Feature, values: Floats, targets: Iterable[str], steps: Ints
 ) -> dict[str, np.ndarray]:
-    sources = [feature.source] * len(values) if feature.source else targets
-    names = {
-        source: feature.detail
-        if feature.source in _OUR_SOURCES and feature.detail and not feature.lag
-        else ", ".join(filter(None, (source, feature.detail)))
-        for source in set(sources)
-    }
+    """The columns that say what a term is, for each pick."""
+    sources = [feature.source] * len(values) if feature.source else list(targets)
+    names = {source: _name(source, feature) for source in set(sources)}
     lags = np.full(len(values), np.nan if feature.lag is None else feature.lag, dtype=float)
     known = feature.labels or ()
+    labels = [known[int(code)] if known and code < len(known) else None for code in values]
     return {
         "feature": np.array([names[source] for source in sources], dtype=object),
         "source": np.array(sources, dtype=object),
         "value": values,
-        "label": np.array(
-            [known[int(v)] if v < len(known) and known else None for v in values], dtype=object
-        ),
+        "label": np.array(labels, dtype=object),
         "lag": lags if feature.before_origin is None else steps + float(feature.before_origin),
     }
+
+
+def _name(source: str, feature: Feature) -> str:
+    if feature.ours:
+        return feature.detail
+    return ", ".join(filter(None, (source, feature.detail)))

@@ -83,7 +83,7 @@ class Booster(Learner):
         trees, patience = params.pop("n_estimators", 100), params.pop("early_stopping_rounds", None)
         split = int(len(rows.labels) * (1 - self._TAIL))
         if patience and split > 1:
-            # The tail only chooses the number of trees. It is the newest data, so it is learned too.
+            # The tail only chooses the number of trees. Being newest, it is learned too.
             trees = self._train(params, trees, rows[:split], rows[split:], patience)
         self._train(params, trees, rows, None, None)
         return self

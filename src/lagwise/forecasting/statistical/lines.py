@@ -8,6 +8,7 @@ import pandas as pd
 
 from lagwise.core.arrays import Floats, Ints
 from lagwise.core.clock import Clock
+from lagwise.core.outcome import LEVEL
 from lagwise.core.panel import Panel
 from lagwise.core.settings.model import Recipe
 from lagwise.forecasting.calendar import calendar
@@ -75,7 +76,7 @@ class Line:
 
     def level(self, how: str, values: Floats | float) -> Term:
         """The term that a forecast starts from, named as the report expects."""
-        return Term(f"{self.name}, starting level ({how})", self.name, values, values)
+        return Term(f"{self.name}, {LEVEL} ({how})", self.name, values, values)
 
     @cached_property
     def covariates(self) -> list[Covariate]:
