@@ -4,8 +4,8 @@ pooled:
   linear: {low: 0.0, high: 0.6, default: 0.35}
   correct: {choices: [false, true, false]}
 params:
-  n_estimators: 250
-  learning_rate: {low: 0.05, high: 0.2, log: true, default: 0.1}
+  n_estimators: 200
+  learning_rate: {low: 0.06, high: 0.2, log: true, default: 0.12}
   depth: {low: 4, high: 7, default: 6}
-  rsm: {low: 0.2, high: 0.6, default: 0.3}
+  rsm: {low: 0.12, high: 0.35, log: true, default: 0.2}
   border_count: 63

@@ -4,10 +4,10 @@ pooled:
   linear: {low: 0.0, high: 0.6, default: 0.35}
   correct: {choices: [false, true, false]}
 params:
-  n_estimators: 120
-  learning_rate: {low: 0.06, high: 0.2, log: true, default: 0.12}
+  n_estimators: 170
+  learning_rate: {low: 0.05, high: 0.16, log: true, default: 0.09}
   num_leaves: {low: 12, high: 64, log: true, default: 31}
   min_child_samples: {low: 20, high: 120, log: true, default: 40}
-  colsample_bytree: {low: 0.2, high: 0.5, default: 0.35}
+  colsample_bytree: {low: 0.14, high: 0.35, log: true, default: 0.2}
   extra_trees: {choices: [true, false]}
   max_bin: 63

@@ -20,7 +20,8 @@ for folder in pathlib.Path(sys.argv[1]).iterdir():
 def test_when_a_new_process_opens_a_moved_folder_then_every_family_forecasts_the_same(
     tmp_path, monkeypatch
 ):
-    made = {}
+    made, frame = {}, shops(60, ahead=3)
+    frame["busy"] = frame.visits.gt(100).map({True: "yes", False: "no"}).where(frame.sales.notna())
     small = {"search": "none", "backtest": {"folds": 1}, "holdout": {"origins": 1}, "horizon": 3}
     with Workers.start([], 1) as workers:
         # One warm worker for all the runs, as starting one takes longer than these fits.
@@ -29,12 +30,12 @@ def test_when_a_new_process_opens_a_moved_folder_then_every_family_forecasts_the
         )
         for family in FAMILIES:
             labels = family.endswith("_classifier")
-            data = {"target": "weather", "future_covariates": "price"} if labels else COVARIATES
+            data = {"target": "busy", "future_covariates": "price"} if labels else COVARIATES
             trees = "boost" in family or "lgbm" in family or "xgb" in family
             model = {"params": {"n_estimators": 8}} if trees else {}
             folder = str(tmp_path / "made" / family)
             settings = settings_for(family, model, data, run_dir=folder, **small)
-            made[family] = experiment.tune(settings, shops(60, ahead=3)).forecast
+            made[family] = experiment.tune(settings, frame).forecast
     moved = shutil.move(tmp_path / "made", tmp_path / "moved")
     subprocess.run([sys.executable, "-c", READ_ALL, moved], check=True)
     for family, forecast in made.items():

@@ -101,7 +101,8 @@ def test_when_series_differ_by_a_static_column_then_it_and_a_text_covariate_show
     frame["sales"] = 50 + 9 * (frame.weather == "sun") * np.where(frame.region == "north", 1, -1)
     frame["sales"] += np.random.default_rng(0).normal(size=len(frame))
     data = {"future_covariates": "weather", "static_covariates": "region"}
-    ranks, table = importance(job_for(frame, data=data), "source")
+    model = {"pooled": {"level": "history"}, "params": {"colsample_bytree": 1.0}}
+    ranks, table = importance(job_for(frame, model=model, data=data), "source")
     assert ranks[["region", "weather"]].min() > 0.2
     assert set(table.loc[table.feature == "region", "label"]) == {"north", "south"}
     assert set(table.loc[table.feature == "weather, at that time", "label"]) == {"sun", "rain"}
@@ -117,7 +118,7 @@ def test_when_hourly_then_names_are_in_the_users_words():
     row = table[table.feature == "sales, same hour and weekday 7 days earlier"].iloc[0]
     assert (row.lag, row.source) == (168, "sales")
     assert row.value == pytest.approx(frame.sales.iloc[-24 - 168], rel=1e-5)
-    assert "sales, starting level (mean of the last 1 day)" in set(table.feature)
+    assert "sales, starting level (last value)" in set(table.feature)
 
 
 @pytest.mark.parametrize(

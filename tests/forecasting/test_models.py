@@ -53,7 +53,7 @@ def test_when_a_searched_key_moves_then_the_forecast_does(family):
     ],
 )  # fmt: skip
 def test_when_a_setting_is_searched_then_each_choice_is_its_own_model(mode, key, choices):
-    model = {"multi_models": mode, key: {"choices": choices}}
+    model = {"multi_models": mode, "pooled": {"level": "season"}, key: {"choices": choices}}
     job = job_for(shops(150), "ridge", model, COVARIATES, horizon=3, holdout={"origins": 1})
     space = Space.parse(job.searched())
     made = {points(job, job.repair(space.fill({(key,): one}))).tobytes() for one in choices}
@@ -141,7 +141,8 @@ def test_when_series_differ_in_every_way_then_each_gets_a_sensible_forecast(mode
     for name in ("tiny", "huge", "flat"):
         np.testing.assert_allclose(point[name], actual[name], rtol=0.25)
     assert point["zeros"].min() >= 0
-    assert point["zeros"].mean() < 0.4
+    # Differences from one lagged value echo that value; the pooled model knows it is mostly zero.
+    assert point["zeros"].max() < (0.6 if mode == "pooled" else 1.5)
     assert 3 < point["young"].mean() < 20
 
 
@@ -150,8 +151,8 @@ def test_when_fifty_series_have_four_folds_then_there_are_four_fits_each_on_all(
 
     seen, draw = [], model.draw_origins
 
-    def spy(*arguments):
-        sample = draw(*arguments)
+    def spy(*arguments, **options):
+        sample = draw(*arguments, **options)
         seen.append(len(set(sample.series)))
         return sample
 

@@ -52,7 +52,7 @@ class Bowl:
         if fold == self.blank_fold:
             return Score()
         loss = np.inf if values.get("fault") == "inf" else true_loss(values) + fold + 1 - fidelity
-        arrays = {"point": np.full(3, loss)} if fidelity == 1 else {}
+        arrays = {"point": np.full(3, loss)}
         seconds = (self.seconds or 1) * fidelity
         return Score(loss, {"mae": loss, "r2": 1 - loss}, seconds=seconds, arrays=arrays)
 
@@ -91,13 +91,22 @@ class Notebook(dict):
 
 def search(space=SPACE, job=None, workers=None, journal=None, folds=4, seed=0, **options):
     job = job or Bowl()
-    deadline = options.pop("deadline", None)
+    deadline, shortlist = options.pop("deadline", None), options.pop("shortlist", None)
     # Not an Observer, whose imports would slow the start of every worker.
     observer = SimpleNamespace(progress=options.pop("progress", lambda *_: None))
     journal = Notebook() if journal is None else journal
     settings, workers = SearchSettings(**options), workers or Inline(job)
     return run_search(
-        Space.parse(space), settings, seed, folds, job, workers, journal, observer, deadline
+        Space.parse(space),
+        settings,
+        seed,
+        folds,
+        job,
+        workers,
+        journal,
+        observer,
+        deadline,
+        shortlist=shortlist,
     )
 
 

@@ -11,7 +11,7 @@ from lagwise.forecasting.forecaster import State, Trusted
 from lagwise.forecasting.learners.base import Rows, Spec
 from lagwise.forecasting.learners.linear import Linear
 
-_PENALTY = 0.02  # for each row
+_PENALTY = 0.05  # for each row
 _OUTLIERS = 1000  # one value in so many, at either end
 
 

@@ -49,8 +49,11 @@ class Linear(Scikit):
 
     def _train(self, rows: Rows, **ours: Any) -> Any:
         if self.spec.loss == "poisson":
-            penalty = self.spec.params.get("alpha", 0) / len(rows.labels)
-            model = PoissonRegressor(alpha=penalty).fit(rows.features, rows.labels, rows.weights)
+            # Never quite zero, since many features are sums of others.
+            penalty = max(self.spec.params.get("alpha", 0) / len(rows.labels), 1e-6)
+            model = PoissonRegressor(alpha=penalty, solver="newton-cholesky").fit(
+                rows.features, rows.labels, rows.weights
+            )
         elif self.spec.loss == "squared":
             model = super()._train(rows)
         else:
