@@ -129,3 +129,11 @@ def test_when_values_need_a_caveat_then_it_is_given(model, word):
     job = variant("ridge", model)
     fit, exam = fitted(job)
     assert word in " ".join(fit.explain(job.history, every_pick(exam, [0])).notes)
+
+
+def test_when_a_covariate_alone_moves_the_target_then_it_gets_the_credit():
+    x = np.random.default_rng(0).normal(size=700)
+    frame = single(50 + 3 * x + np.random.default_rng(1).normal(0, 0.1, 700), x=x)
+    model = {"transform": "none", "pooled": {"level": "window"}}
+    ranks, _ = importance(job_for(frame, model=model, data={"future_covariates": "x"}), "source")
+    assert ranks["x"] > 5 * ranks["sales"]

@@ -31,7 +31,7 @@ def forecaster(values: Mapping[str, Any], task: Task) -> Forecaster:
 
 def describe(values: Mapping[str, Any]) -> str:
     recipes = [Recipe(**one) for one in members(values)[1]]
-    kinds = dict.fromkeys(family(r.family).load("space").describe(r) for r in recipes)
-    return (
-        "; ".join(kinds) if len(recipes) == 1 else f"a blend of {len(recipes)} ({'; '.join(kinds)})"
-    )
+    if len(recipes) == 1:
+        return str(family(recipes[0].family).load("space").describe(recipes[0]))
+    titles = dict.fromkeys(recipe.estimator or family(recipe.family).title for recipe in recipes)
+    return f"a blend of {len(recipes)} {' and '.join(titles)} models"

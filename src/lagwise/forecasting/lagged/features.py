@@ -22,6 +22,7 @@ class Feature:
     lag: int | None = None  # steps before the predicted time
     before_origin: int | None = None  # or steps before the origin, 1 being the last value seen
     labels: tuple[str, ...] | None = None
+    includes: tuple[int, ...] = ()  # other features of the table that are added into this one
     ours: bool = False  # made from no column of the user's, so that `detail` is its whole name
 
     @classmethod

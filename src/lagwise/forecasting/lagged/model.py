@@ -37,6 +37,10 @@ _RESCALED = (
     "The model works on a curved scale (a logarithm or a root), so its SHAP values were rescaled "
     "in proportion to sum to the forecast in the target's units."
 )
+_HANDED_BACK = (
+    "Two features add the covariates' recent effects to the target's usual value. Their SHAP values "
+    "were shared out between the target and those covariates, in proportion."
+)
 _RECURSIVE = (
     "The model forecasts recursively: beyond its first chunk, the most recent values that it reads "
     "are its own earlier forecasts."
@@ -169,5 +173,6 @@ class LagModel:
                 steps = self.layout.steps[outputs[some]]
                 tables.append(terms(fitted, design, chosen, names[picks.targets[chosen]], steps))
         notes = [_RESCALED] * is_rescaled(fitted, self.recipe.transform)
+        notes += [_HANDED_BACK] * any(feature.includes for feature in design.table.features)
         notes += [_RECURSIVE] * self._recursive
         return Terms(pd.concat(tables), fitted.learner.method, tuple(notes))

@@ -39,11 +39,13 @@ def add_response(
         terms = bases[:, :, :size].reshape(len(bases), len(known) * size, -1)
         effects, usual, left = _regress(terms, y, lines, steps)
         effects = effects.reshape(len(lines), len(known), size).sum(axis=2)
+        first = len(table.features)
         for name, effect in zip(names, effects.T, strict=True):
             table.add(Feature(name, f"effect by its recent {shape} response", "change"), effect)
         table.add(Feature(None, f"recent excess that a {shape} response leaves", "change"), left)
-        detail = f"usual value plus the {shape} response to covariates"
-        table.add(Feature(None, detail, "level"), usual + np.nansum(effects, axis=1))
+        parts = tuple(range(first, first + len(names)))
+        summed = Feature(None, f"usual value (with the {shape} response)", "level", includes=parts)
+        table.add(summed, usual + np.nansum(effects, axis=1))
 
 
 def _basis(values: Floats, n: int, season: int) -> Floats:

@@ -11,6 +11,8 @@ from lagwise.forecasting.lagged.features import Design, Feature
 from lagwise.forecasting.lagged.regressor import Regressor
 from lagwise.forecasting.lagged.scaling import is_curved, unbend
 
+_NEAR_ZERO = 0.3  # in model units, where 1 is a typical change
+
 
 def is_rescaled(regressor: Regressor, transform: str) -> bool:
     return regressor.learner.has_log_link or is_curved(transform)
@@ -23,6 +25,7 @@ def terms(
     scaling = design.scaling
     shares = regressor.contributions(design.features)
     shares, base = shares[:, :-1], shares[:, -1]
+    _hand_back(shares, design)
     moved = shares.sum(axis=1)
 
     def value(raw: Floats) -> Floats:
@@ -42,6 +45,20 @@ def terms(
     table = {name: np.concatenate([one[name] for one in parts]) for name in parts[0]}
     every = {"pick": np.tile(picks, len(features)), "contribution": np.concatenate(columns)}
     return pd.DataFrame(table | every)
+
+
+def _hand_back(shares: Floats, design: Design) -> None:
+    """Where a feature is a sum, give each covariate in it its part of the feature's share.
+
+    The share is taken as proportional to the sum, except near zero, where that says nothing.
+    """
+    for column, feature in enumerate(design.table.features):
+        if parts := list(feature.includes):
+            total = np.nan_to_num(design.features[:, column])
+            slope = shares[:, column] * total / (total**2 + _NEAR_ZERO**2)
+            handed = slope[:, None] * np.nan_to_num(design.features[:, parts])
+            shares[:, parts] += handed
+            shares[:, column] -= handed.sum(axis=1)
 
 
 def _shown(design: Design) -> list[Floats]:
