@@ -1,6 +1,6 @@
 """`python -m run`: the same program as the `lagwise` command."""
 
-from lagwise.cli import main
+from lagwise.cli import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(program())

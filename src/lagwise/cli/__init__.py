@@ -1,11 +1,20 @@
 """The command line. Hydra stops here, and nothing heavy is imported until the settings hold."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from lagwise.core.errors import LagwiseError
+
+
+def program() -> int:
+    """`main`, as a whole process. Imports make many objects and no garbage, so collect less."""
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()  # nor is there a need to search for garbage on the way out
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:
