@@ -74,5 +74,5 @@ class Panel:
     @cached_property
     def end(self) -> Ints:
         """One past each series' last position with a target."""
-        seen = np.isfinite(self.targets.values).any(axis=2)
+        seen = np.asarray(np.isfinite(self.targets.values).any(axis=2))
         return np.asarray(seen.shape[1] - seen[:, ::-1].argmax(axis=1))

@@ -122,7 +122,9 @@ def _range(key: Key, spec: Mapping[str, Any]) -> Range:
             raise LagwiseError(f"{dotted(key)}: a range has no field {name!r}.{hint}")
     low, high, default = spec.get("low"), spec.get("high"), spec.get("default")
     numbers = (low, high, 0 if default is None else default)
-    if not all(type(n) in (int, float) and math.isfinite(n) for n in numbers):
+    if not all(
+        isinstance(n, int | float) and type(n) is not bool and math.isfinite(n) for n in numbers
+    ):
         raise LagwiseError(f"{dotted(key)}: a range needs numbers, such as {{low: 1, high: 9}}.")
     if spec["low"] > spec["high"]:
         raise LagwiseError(f"{dotted(key)}: low ({low}) is above high ({high}). Swap them.")

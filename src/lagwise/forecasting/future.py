@@ -28,11 +28,7 @@ def coverage(
         seen = np.isfinite(panel.future.values[:, :, panel.future.names.index(name)])
         ends = np.where(seen.any(axis=1), seen.shape[1] - seen[:, ::-1].argmax(axis=1), 0)
         # A series that has never had this column was learned without it.
-        short = (
-            (ends[origins.series] < origins.at + n)
-            & seen.any(axis=1)[origins.series]
-            & (n > beyond)
-        )
+        short = (ends[origins.series] < origins.at + n) & (ends[origins.series] > 0) & (n > beyond)
         if short.any():
             span = [ends[origins.series][short].min(), origins.at[short].max() + n - 1]
             first, last = panel.clock.times(np.array(span)).astype(str)

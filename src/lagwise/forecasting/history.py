@@ -27,13 +27,13 @@ def read(
     top = length if limit is None else np.minimum(limit, length)[:, None]
     flat, index = values.reshape(-1, *values.shape[2:]), series[:, None] * length + positions
     if column is not None:
-        flat, index = flat.ravel(), index * flat.shape[1] + column
+        flat, index = flat.ravel(), index * values.shape[-1] + column
     found = flat.take(index, axis=0, mode="clip")
     found[(positions < 0) | (positions >= top)] = np.nan
     return found
 
 
-def ratio(top: Floats, bottom: Floats | Ints) -> Floats:
+def ratio(top: Floats | Ints, bottom: Floats | Ints) -> Floats:
     """`top / bottom`, and NaN where there is nothing to divide by."""
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
 

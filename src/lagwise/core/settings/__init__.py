@@ -14,53 +14,71 @@ from lagwise.core.settings.search import ClusterSettings, SearchSettings
 class ExplainSettings(Section):
     """Which forecast `command=explain` breaks down."""
 
-    at: str | None = Field(None, description="The predicted time to explain.")
-    id: str | None = Field(None, description="The series to explain.")
-    target: str | None = Field(None, description="The target to explain.")
-    label: Label = Field(None, description="The class whose probability to explain.")
-    event: int | None = Field(None, ge=1, description="The event to explain, by its number.")
+    at: str | None = Field(default=None, description="The predicted time to explain.")
+    id: str | None = Field(default=None, description="The series to explain.")
+    target: str | None = Field(default=None, description="The target to explain.")
+    label: Label = Field(default=None, description="The class whose probability to explain.")
+    event: int | None = Field(
+        default=None, ge=1, description="The event to explain, by its number."
+    )
     quantile: float | None = Field(
-        None, gt=0, lt=1, description="Explain this quantile instead of the point forecast."
+        default=None, gt=0, lt=1, description="Explain this quantile instead of the point forecast."
     )
 
 
 class TrackingSettings(Section):
-    backend: Literal["none", "mlflow"] = Field("none", description="Where else to log the run.")
-    uri: str | None = Field(
-        None, description="The MLflow store; by default MLFLOW_TRACKING_URI, or MLflow's own."
+    backend: Literal["none", "mlflow"] = Field(
+        default="none", description="Where else to log the run."
     )
-    experiment: str = Field("lagwise", description="The MLflow experiment's name.")
+    uri: str | None = Field(
+        default=None,
+        description="The MLflow store; by default MLFLOW_TRACKING_URI, or MLflow's own.",
+    )
+    experiment: str = Field(default="lagwise", description="The MLflow experiment's name.")
 
 
 class Settings(Section):
     command: Literal["tune", "counterfactual", "forecast", "explain", "report"] = Field(
-        "tune", description="What to do; the last three work on a finished run_dir."
+        default="tune", description="What to do; the last three work on a finished run_dir."
     )
     run_dir: str | None = Field(
-        None, description="The run's folder; by default a new one. Give it again to resume."
+        default=None, description="The run's folder; by default a new one. Give it again to resume."
     )
     out: str | None = Field(
-        None, description="The file to write: .csv or .parquet for a table, .html for a page."
+        default=None,
+        description="The file to write: .csv or .parquet for a table, .html for a page.",
     )
     horizon: StrictInt | None = Field(
-        None, ge=1, le=10_000, description="Steps to forecast; by default set by the frequency."
+        default=None,
+        ge=1,
+        le=10_000,
+        description="Steps to forecast; by default set by the frequency.",
     )
     intervention: str | None = Field(
-        None, description="The first time that an event touched, to estimate the event's effect."
+        default=None,
+        description="The first time that an event touched, to estimate the event's effect.",
     )
     metric: str = Field(
-        "mase", description="The score that picks the winner; log_loss for a classifier."
+        default="mase", description="The score that picks the winner; log_loss for a classifier."
     )
     quantiles: tuple[float, ...] = Field(
-        (0.1, 0.5, 0.9), description="The levels of the forecast's quantiles, as a list."
+        default=(0.1, 0.5, 0.9), description="The levels of the forecast's quantiles, as a list."
     )
-    seed: int = Field(0, ge=0, lt=2**31, description="The same seed gives the same run.")
-    workers: int | None = Field(None, ge=1, description="Fits at once; by default all cores.")
+    seed: int = Field(default=0, ge=0, lt=2**31, description="The same seed gives the same run.")
+    workers: int | None = Field(
+        default=None, ge=1, description="Fits at once; by default all cores."
+    )
     memory_gb: float | None = Field(
-        None, gt=0, description="Memory that the workers may share; by default what is free."
+        default=None,
+        gt=0,
+        description="Memory that the workers may share; by default what is free.",
     )
-    refit: bool = Field(False, description="With command=forecast, fit the winner again first.")
-    trusted: Names = Field((), description="Your own estimator classes that a run may load.")
+    refit: bool = Field(
+        default=False, description="With command=forecast, fit the winner again first."
+    )
+    trusted: Names = Field(
+        default=(), description="Your own estimator classes that a run may load."
+    )
     data: DataSettings = DataSettings()
     model: dict[str, Any] = Field(description="The model family and its search space.")
     search: SearchSettings = SearchSettings()

@@ -12,31 +12,42 @@ Spacing = Annotated[int, Field(ge=0)] | Share
 
 
 class BacktestSettings(Section):
-    folds: int | None = Field(None, ge=1, le=1000, description="Fits of each candidate; up to 3.")
+    folds: int | None = Field(
+        default=None, ge=1, le=1000, description="Fits of each candidate; up to 3."
+    )
     origins: Size | None = Field(
-        None, description="Forecasts in each fold, or the share of the data that they span."
+        default=None, description="Forecasts in each fold, or the share of the data that they span."
     )
     stride: Size | None = Field(
-        None, description="Steps between origins; a horizon, or less on short data."
+        default=None, description="Steps between origins; a horizon, or less on short data."
     )
-    gap: Spacing = Field(0, description="Steps between the last value seen and the first forecast.")
-    skip: Spacing | None = Field(None, description="Steps left out between one fold and the next.")
+    gap: Spacing = Field(
+        default=0, description="Steps between the last value seen and the first forecast."
+    )
+    skip: Spacing | None = Field(
+        default=None, description="Steps left out between one fold and the next."
+    )
     window: Size | None = Field(
-        None, description="Learn from only the last so many steps (sliding); by default from all."
+        default=None,
+        description="Learn from only the last so many steps (sliding); by default from all.",
     )
-    min_train: Size | None = Field(None, description="Steps that the first fold must learn from.")
-    end: str | None = Field(None, description="The last time that the search may see.")
+    min_train: Size | None = Field(
+        default=None, description="Steps that the first fold must learn from."
+    )
+    end: str | None = Field(default=None, description="The last time that the search may see.")
     align: Literal["calendar", "end"] = Field(
-        "calendar", description="One cutoff for all series, or counted back from each one's end."
+        default="calendar",
+        description="One cutoff for all series, or counted back from each one's end.",
     )
 
 
 class HoldoutSettings(Section):
     origins: Size | None = Field(
-        None, description="Back-to-back horizons kept from the search, or their share of the data."
+        default=None,
+        description="Back-to-back horizons kept from the search, or their share of the data.",
     )
     refit_every: int | None = Field(
-        None,
+        default=None,
         ge=0,
         description="Origins between refits; 0 fits once. By default, what is affordable.",
     )

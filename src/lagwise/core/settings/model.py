@@ -18,8 +18,8 @@ Lag = Annotated[StrictInt, Field(ge=-_FARTHEST, le=_FARTHEST)]
 class Span(Section):
     """Lags of a future covariate: `past` before the first forecast step, `future` from it on."""
 
-    past: int = Field(0, ge=0, le=_FARTHEST)
-    future: int = Field(0, ge=0, le=_FARTHEST)
+    past: int = Field(default=0, ge=0, le=_FARTHEST)
+    future: int = Field(default=0, ge=0, le=_FARTHEST)
 
 
 PastLags = (
@@ -34,55 +34,67 @@ class Pooled(Section):
     """Settings that only `multi_models=pooled` has."""
 
     level: Literal["season", "last", "window", "history"] = Field(
-        "season",
+        default="season",
         description="The level that changes are forecast from: last, season, window or history.",
     )
-    linear: float = Field(0.0, ge=0, le=1, description="A ridge model's share of the forecast.")
-    correct: bool = Field(False, description="Fit the trees to what the ridge model leaves.")
+    linear: float = Field(
+        default=0.0, ge=0, le=1, description="A ridge model's share of the forecast."
+    )
+    correct: bool = Field(
+        default=False, description="Fit the trees to what the ridge model leaves."
+    )
 
 
 class Recipe(Section):
     family: str = Field(description="Set by model=NAME.")
-    estimator: str | None = Field(None, description="With model=sklearn, a class's full name.")
+    estimator: str | None = Field(
+        default=None, description="With model=sklearn, a class's full name."
+    )
     lags: PastLags | dict[str, PastLags] = Field(
-        None, description="The target's lags: a count, a list, null, or these by column."
+        default=None, description="The target's lags: a count, a list, null, or these by column."
     )
     lags_past_covariates: PastLags | dict[str, PastLags] = Field(
-        None, description="Past covariates' lags, in the same forms."
+        default=None, description="Past covariates' lags, in the same forms."
     )
     lags_future_covariates: FutureLags | dict[str, FutureLags] = Field(
-        None, description="Future covariates' lags: {past, future}, a list, null, or by column."
+        default=None,
+        description="Future covariates' lags: {past, future}, a list, null, or by column.",
     )
     output_chunk_length: Count = Field(
-        1, le=20_000, description="Steps forecast at once; fewer than the horizon is recursive."
+        default=1,
+        le=20_000,
+        description="Steps forecast at once; fewer than the horizon is recursive.",
     )
     output_chunk_shift: int = Field(
-        0, ge=0, description="Steps left out before the first forecast."
+        default=0, ge=0, description="Steps left out before the first forecast."
     )
     multi_models: bool | Literal["pooled"] = Field(
-        "pooled", description="true: a model for each step; false: one on shifted lags; or pooled."
+        default="pooled",
+        description="true: a model for each step; false: one on shifted lags; or pooled.",
     )
     likelihood: Literal["quantile", "poisson"] | None = Field(
-        None, description="quantile (a fit for each level), poisson or null."
+        default=None, description="quantile (a fit for each level), poisson or null."
     )
     transform: Literal["none", "log1p", "sqrt", "diff", "scale"] = Field(
-        "none", description="Of the target: none, log1p, sqrt, diff or scale."
+        default="none", description="Of the target: none, log1p, sqrt, diff or scale."
     )
     encoders: tuple[str, ...] = Field(
-        (), description="Calendar fields, such as [hour,cyclic_month]."
+        default=(), description="Calendar fields, such as [hour,cyclic_month]."
     )
-    holidays: str | None = Field(None, description="A country or region, such as US or AU-VIC.")
+    holidays: str | None = Field(
+        default=None, description="A country or region, such as US or AU-VIC."
+    )
     loss: Literal["absolute", "squared"] = Field(
-        "absolute", description="absolute forecasts the median, and squared the mean."
+        default="absolute", description="absolute forecasts the median, and squared the mean."
     )
-    max_rows: Count = Field(30_000, description="The most rows that one fit learns from.")
+    max_rows: Count = Field(default=30_000, description="The most rows that one fit learns from.")
     half_life: float | None = Field(
-        None, gt=0, description="The share of the history over which a row's weight halves."
+        default=None, gt=0, description="The share of the history over which a row's weight halves."
     )
     pooled: Pooled = Pooled()
-    params: dict[str, Any] = Field({}, description="The estimator's own parameters.")
+    params: dict[str, Any] = Field(default={}, description="The estimator's own parameters.")
     members: tuple[dict[str, Any], ...] = Field(
-        (), description="A blend, as in best.yaml: each member's settings and weight."
+        default=(), description="A blend, as in best.yaml: each member's settings and weight."
     )
 
 

@@ -9,26 +9,33 @@ MAX_TRIALS = 100_000
 
 class SearchSettings(Section):
     sampler: str = Field(
-        "lhs", description="How candidates are drawn: lhs, random, grid, refine or none."
+        default="lhs", description="How candidates are drawn: lhs, random, grid, refine or none."
     )
     trials: int = Field(
-        16,
+        default=16,
         ge=1,
         le=MAX_TRIALS,
         description="Candidates to draw, counting the default one. Not used by grid or none.",
     )
     time_limit: float | None = Field(
-        None, gt=0, description="Seconds to spend. Fewer candidates are tried so as to keep to it."
+        default=None,
+        gt=0,
+        description="Seconds to spend. Fewer candidates are tried so as to keep to it.",
     )
     race: bool = Field(
-        True, description="Score every candidate cheaply first, and only the best in full."
+        default=True, description="Score every candidate cheaply first, and only the best in full."
     )
-    blend: bool = Field(True, description="Let the winner be a weighted mean of the finalists.")
+    blend: bool = Field(
+        default=True, description="Let the winner be a weighted mean of the finalists."
+    )
     grid_points: int = Field(
-        3, ge=2, le=1000, description="Evenly spaced values that a grid takes from each range."
+        default=3,
+        ge=2,
+        le=1000,
+        description="Evenly spaced values that a grid takes from each range.",
     )
     cost_limit: float | None = Field(
-        8.0,
+        default=8.0,
         ge=1,
         description="Skip a candidate that needs over this many times the default one's work. "
         "null skips none.",
@@ -37,5 +44,6 @@ class SearchSettings(Section):
 
 class ClusterSettings(Section):
     address: str | None = Field(
-        None, description="A Dask scheduler, such as tcp://host:8786. Unset means local processes."
+        default=None,
+        description="A Dask scheduler, such as tcp://host:8786. Unset means local processes.",
     )

@@ -38,8 +38,8 @@ _RESCALED = (
     "in proportion to sum to the forecast in the target's units."
 )
 _HANDED_BACK = (
-    "Two features add the covariates' recent effects to the target's usual value. Their SHAP values "
-    "were shared out between the target and those covariates, in proportion."
+    "Two features add the covariates' recent effects to the target's usual value. Their SHAP "
+    "values were shared out between the target and those covariates, in proportion."
 )
 _RECURSIVE = (
     "The model forecasts recursively: beyond its first chunk, the most recent values that it reads "

@@ -83,6 +83,6 @@ def _regress(terms: Floats, y: Floats, lines: Ints, steps: Ints) -> tuple[Floats
         slopes[:, target] = np.linalg.solve(gram, moments)[..., 0]
         fit = np.einsum("ot,otp->op", slopes[:, target], x[:, :, -season:])
         left[:, target] = mean(y[:, target, -season:] - fit)
-    row, target = np.divmod(lines, targets)
+    row, _ = line = np.divmod(lines, targets)
     unusual = terms[row, :, n + steps] - x_usual[row, :, steps % season]
-    return slopes[row, target] * unusual, y_usual[row, target, steps % season], left[row, target]
+    return slopes[line] * unusual, y_usual[(*line, steps % season)], left[line]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lagwise.core.arrays import Floats
+from lagwise.core.arrays import Floats, Ints
 
 Curve = Callable[[Floats], Floats]
 _LARGEST_LOG = 60.0  # keeps a wild forecast finite
@@ -57,8 +57,8 @@ class Scaling:
     level: Floats
     size: Floats
 
-    def __getitem__(self, rows: object) -> "Scaling":
-        return Scaling(self.transform, self.level[rows], self.size[rows])  # type: ignore[index]
+    def __getitem__(self, rows: Ints) -> "Scaling":
+        return Scaling(self.transform, self.level[rows], self.size[rows])
 
     def to_model(self, values: Floats) -> Floats:
         return (bend(self.transform, values) - self.level) / self.size

@@ -24,7 +24,7 @@ def rows(recipe: Recipe, layout: Layout, positions: int) -> int:
     if recipe.multi_models != "pooled":
         return min(recipe.max_rows, positions)
     values = positions * len(layout.of("target"))
-    # A value is the label of one row for each step. More repeats only help trees memorise it.
+    # A value is the label of one row for each step. More repeats are only memorised.
     return min(recipe.max_rows, values * layout.chunk, max(_FEWEST_ROWS, values * _REPEATS))
 
 

@@ -47,10 +47,10 @@ def _feature(layout: Layout, channel: Channel, back: int, is_own: bool) -> Featu
 
 
 def _scaling(layout: Layout, recipe: Recipe, lagged: Lagged, target: int) -> Scaling:
-    mean, scale = (layout.pick(lagged, role)[target][1][:, 0] for role in ("mean", "change"))
-    level, size = np.zeros(len(mean)), np.ones(len(mean))
+    mean, change = (layout.pick(lagged, role)[target][1][:, 0] for role in ("mean", "change"))
+    level, size = np.zeros_like(mean), np.ones_like(mean)
     if recipe.transform in ("diff", "scale"):
-        size = first_positive(scale, np.abs(mean))
+        size = first_positive(change, np.abs(mean))
     if recipe.transform == "diff":
         level = first_finite(latest(layout.pick(lagged, "target")[target][1]), mean)
     elif recipe.transform == "scale" and recipe.likelihood != "poisson":
