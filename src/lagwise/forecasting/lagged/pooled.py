@@ -71,8 +71,7 @@ def _scaling(
     lag = layout.season if length >= 4 * layout.season else 1
     fading = 0.5 ** (np.arange(length - lag)[::-1] / (length / 4))
     local = mean(np.abs(values[:, lag:] - values[:, :-lag]), fading)
-    spans = {"last": 1, "season": min(layout.recent, length)}
-    span: int = spans.get(kind, length)
+    span = {"last": 1, "season": min(layout.recent, length)}.get(kind) or length
     name = "last value" if span == 1 else f"mean of the last {layout.words.span(span)}"
     level = first_finite(mean(values[:, -span:]), latest(values), history.level)
     size = (1 - _HISTORY_SHARE) * local + _HISTORY_SHARE * history.size

@@ -29,7 +29,7 @@ def rows(recipe: Recipe, layout: Layout, positions: int) -> int:
 
 
 def reduced(recipe: Recipe, layout: Layout, positions: int, fidelity: float) -> Recipe:
-    """The recipe at `fidelity` of its work: fewer rows, and fewer trees that take longer strides."""
+    """The recipe at `fidelity` of its work: fewer rows, and fewer trees with longer strides."""
     full, params = rows(recipe, layout, positions), dict(recipe.params)
     kept = max(min(full, _FEWEST_ROWS), int(full * fidelity**0.6))
     if fidelity < 1 and "n_estimators" in params:
