@@ -87,7 +87,7 @@ class Recipe(Section):
     loss: Literal["absolute", "squared"] = Field(
         default="absolute", description="absolute forecasts the median, and squared the mean."
     )
-    max_rows: Count = Field(default=30_000, description="The most rows that one fit learns from.")
+    max_rows: Count = Field(default=20_000, description="The most rows that one fit learns from.")
     half_life: float | None = Field(
         default=None, gt=0, description="The share of the history over which a row's weight halves."
     )
@@ -98,6 +98,10 @@ class Recipe(Section):
     )
 
 
+_FROM_THE_DATA = (
+    *("lags", "lags_past_covariates", "lags_future_covariates", "output_chunk_length"),
+    *("multi_models", "transform", "encoders", "loss", "max_rows"),
+)
 _PAST = "give a count such as 24, negative lags such as [-1,-24], null, or these by column"
 _FORMS = {
     "lags": _PAST,
@@ -118,6 +122,8 @@ def check_model(model: Mapping[str, Any]) -> None:
     for key, dimension in space.dimensions.items():
         ends = (dimension.at(0), dimension.at(1))
         for value in dimension.values if isinstance(dimension, Choices) else ends:
+            if value == AUTO and key in (("multi_models",), ("transform",)):
+                raise LagwiseError(f"{dotted(key)}: auto is a search itself, so not a choice.")
             _check(space.fill({key: value}))
 
 
@@ -135,15 +141,18 @@ def _check(values: dict[str, Any]) -> None:
             ) from None
         remedy = _FORMS.get(key[0], fault["msg"])
         raise LagwiseError(f"{dotted(key)}={value_at(values, key)!r}: {remedy}.") from None
+    trees = values.get("params", {}).get("n_estimators", 1)  # work is counted from it
+    if type(trees) is not int or trees < 1:
+        raise LagwiseError(f"model.params.n_estimators={trees!r}: give a whole number above 0.")
+    if values.get("estimator") and values["family"] != "sklearn":
+        raise LagwiseError("model.estimator is for your own class: add model=sklearn.")
     for member in values.get("members", ()):
+        if AUTO in member.values():
+            raise LagwiseError("model.members: give each member's settings in full, with no auto.")
         if not isinstance(member.get("weight"), int | float) or member["weight"] <= 0:
             raise LagwiseError("model.members: each member needs a weight above 0.")
         _check({name: value for name, value in member.items() if name != "weight"})
 
 
 def _without_auto(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: _without_auto(value) if name == "pooled" and isinstance(value, Mapping) else value
-        for name, value in values.items()
-        if value != AUTO
-    }
+    return {k: value for k, value in values.items() if value != AUTO or k not in _FROM_THE_DATA}

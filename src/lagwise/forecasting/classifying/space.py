@@ -44,7 +44,8 @@ class ClassSpace:
         if values.get("output_chunk_length", AUTO) not in (AUTO, task.horizon):
             return "a classifier forecasts the whole horizon at once; unset output_chunk_length"
         defaults = self._defaults()
-        values = {k: defaults.get(k) if v == AUTO else v for k, v in values.items()}
+        values = {k: defaults.get(k, v) if v == AUTO else v for k, v in values.items()}
+        values = {k: v for k, v in values.items() if v != AUTO}  # the recipe's own defaults
         values = {k: v for k, v in values.items() if k not in _FOR_AMOUNTS}
         values |= {"output_chunk_length": task.horizon, "output_chunk_shift": task.lead}
         if values.get("multi_models") is False and task.horizon > 1:

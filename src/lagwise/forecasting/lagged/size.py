@@ -34,7 +34,7 @@ def reduced(recipe: Recipe, layout: Layout, positions: int, fidelity: float) -> 
     kept = max(min(full, _FEWEST_ROWS), int(full * fidelity**0.6))
     if fidelity < 1 and "n_estimators" in params:
         trees = max(min(params["n_estimators"], 20), round(params["n_estimators"] * fidelity**0.4))
-        if "learning_rate" in params:
+        if isinstance(params.get("learning_rate"), float):
             faster = params["learning_rate"] * params["n_estimators"] / trees
             params["learning_rate"] = max(params["learning_rate"], min(faster, 0.4))
         params["n_estimators"] = trees

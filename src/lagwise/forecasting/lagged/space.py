@@ -126,6 +126,7 @@ class LagSpace:
         return {
             "encoders": [f"cyclic_{name}" if cyclic else name for name in self._calendar()],
             "loss": "squared" if self._wants_means else "absolute",
+            "max_rows": Recipe.model_fields["max_rows"].default,
         }
 
     def _pooled_defaults(self) -> dict[str, Any]:
