@@ -138,7 +138,8 @@ def test_when_series_differ_in_every_way_then_each_gets_a_sensible_forecast(mode
     actual = dict(zip(point, exam.actual[..., 0], strict=True))
     assert np.isfinite(final.quantiles).all()
     assert len(point) == 6
-    for name in ("tiny", "huge", "flat"):
+    np.testing.assert_allclose(point["flat"], 5, rtol=0.02)
+    for name in ("tiny", "huge"):
         np.testing.assert_allclose(point[name], actual[name], rtol=0.25)
     assert point["zeros"].min() >= 0
     # Differences from one lagged value echo that value; the pooled model knows it is mostly zero.

@@ -17,7 +17,7 @@ from lagwise.forecasting.lagged.scaling import (
     bend,
     bent_size,
     first_finite,
-    first_positive,
+    usable_size,
 )
 
 _HISTORY_SHARE = 0.3  # of a line's size; it keeps a flat window from blowing up what follows
@@ -81,7 +81,7 @@ def _scaling(
     unsized = ~(size > 0)
     size = size.copy()
     size[unsized] = mean(np.abs(np.diff(values[unsized], axis=1)))
-    size = first_positive(size, np.abs(level))
+    size = usable_size(size, level)
     if recipe.likelihood == "poisson":
         return Scaling(recipe.transform, np.zeros_like(level), size), None
     return Scaling(recipe.transform, level, size), name

@@ -9,6 +9,7 @@ import numpy as np
 from lagwise.core.arrays import Floats, Ints
 
 Curve = Callable[[Floats], Floats]
+_FLAT = 0.02
 _LARGEST_LOG = 60.0  # keeps a wild forecast finite
 
 # Each is mirrored below zero, so that a late negative value cannot break a fitted model.
@@ -40,9 +41,11 @@ def bent_size(transform: str, size: Floats, around: Floats) -> Floats:
     return bend(transform, np.abs(around) + size) - bend(transform, np.abs(around))
 
 
-def first_positive(*sizes: Floats) -> Floats:
-    """For each row, the first of `sizes` that can be divided by; 1 if none can."""
-    return np.select([size > 0 for size in sizes], sizes, 1.0)
+def usable_size(size: Floats, level: Floats) -> Floats:
+    """`size`, or a stand-in: the level where no change could be seen yet, and a sliver of it for
+    a series that has never changed, so that its forecast stays as flat as its past."""
+    stand_in = np.abs(level) * np.where(size == 0, _FLAT, 1)
+    return np.select([size > 0, stand_in > 0], [size, stand_in], 1.0)
 
 
 def first_finite(*levels: Floats) -> Floats:

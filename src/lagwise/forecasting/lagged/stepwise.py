@@ -6,7 +6,7 @@ from lagwise.core.arrays import Floats, Ints
 from lagwise.core.settings.model import Recipe
 from lagwise.forecasting.lagged.features import Design, Feature, Table, latest
 from lagwise.forecasting.lagged.layout import Channel, Lagged, Layout
-from lagwise.forecasting.lagged.scaling import Scaling, first_finite, first_positive
+from lagwise.forecasting.lagged.scaling import Scaling, first_finite, usable_size
 
 
 def design(layout: Layout, recipe: Recipe, lagged: Lagged, lines: Ints, outputs: Ints) -> Design:
@@ -50,7 +50,7 @@ def _scaling(layout: Layout, recipe: Recipe, lagged: Lagged, target: int) -> Sca
     mean, change = (layout.pick(lagged, role)[target][1][:, 0] for role in ("mean", "change"))
     level, size = np.zeros_like(mean), np.ones_like(mean)
     if recipe.transform in ("diff", "scale"):
-        size = first_positive(change, np.abs(mean))
+        size = usable_size(change, mean)
     if recipe.transform == "diff":
         level = first_finite(latest(layout.pick(lagged, "target")[target][1]), mean)
     elif recipe.transform == "scale" and recipe.likelihood != "poisson":
