@@ -11,7 +11,7 @@ from lagwise.forecasting.lagged.ridge import Ridge
 from lagwise.forecasting.learners.base import Rows, Spec
 from lagwise.forecasting.learners.lgbm import LightGBM
 
-_MOST_ROWS = 12_000
+_MOST_ROWS = 10_000
 _LEAVES = 64
 _PARAMS = {
     "n_estimators": 20,
@@ -34,7 +34,9 @@ class Spread:
         self._task, self._trees = task, LightGBM(Spec("squared", task.seed, _PARAMS))
 
     def fit(self, rows: Rows, regressor: Regressor) -> Self:
-        rows = rows[:: -(-len(rows.labels) // _MOST_ROWS)]
+        # Not every k-th row, which could be the same step or target each time.
+        rng = np.random.default_rng(self._task.seed)
+        rows = rows[np.sort(rng.permutation(len(rows.labels))[:_MOST_ROWS])]
         rows = Rows(regressor.encode(rows.features), rows.labels, rows.weights)
         centre = Ridge(Spec("absolute", self._task.seed)).fit(rows).predict(rows.features)
         features, errors = np.column_stack([rows.features, centre]), rows.labels - centre
