@@ -107,7 +107,7 @@ def test_when_an_experiment_lists_a_sweep_then_it_runs(launched):
     Path("mine/experiments").mkdir(parents=True)
     Path("mine/experiments/seeds.yaml").write_text(
         "defaults: [override /model: xgboost]\n"
-        "model: {params: {n_estimators: [1]}}\n"
+        "model: {params: {n_estimators: 1}}\n"
         "hydra: {mode: MULTIRUN, sweep: {dir: there}, sweeper: {params: {seed: '1,2'}}}"
     )
     run("--config-dir", "mine", "experiments=seeds")
