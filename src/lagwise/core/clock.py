@@ -33,7 +33,7 @@ class Clock:
     def has_dates(self) -> bool:
         return isinstance(self.first, str)
 
-    @property
+    @cached_property
     def step_seconds(self) -> float | None:
         """The mean length of a step, or None for an integer time column or for events."""
         if not self.has_dates or self.has_events:

@@ -1,7 +1,8 @@
 """Calendar fields as covariates. They are read in the data's time zone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -35,9 +36,10 @@ FIELDS = {
 }
 
 
+@lru_cache(maxsize=8)  # every fit of a search asks for the same
 def calendar(
     clock: Clock, length: int, encoders: tuple[str, ...], country: str | None
-) -> dict[str, Floats]:
+) -> Mapping[str, Floats]:
     """Each field's values at positions 0 to `length`, by its name in the report."""
     if not (encoders or country):
         return {}

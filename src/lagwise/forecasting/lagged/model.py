@@ -70,7 +70,8 @@ class LagModel:
         first = training.first + np.minimum(
             needed, (training.cutoffs - training.first).clip(0) // share
         )
-        rng = np.random.default_rng(self.task.seed)
+        # Another half-life draws other rows, so a blend has learned from more than any member.
+        rng = np.random.default_rng([self.task.seed, round(1e6 * (recipe.half_life or 0))])
         budget = origin_budget(recipe, layout)
         in_phase = self.estimator.is_pooled and self.task.horizon % layout.season == 0
         sample = draw_origins(
@@ -95,7 +96,7 @@ class LagModel:
         if not bands:
             return Forecasts(point, np.empty((*point.shape, 0)))
         if self.recipe.likelihood != "quantile" and (self._recursive or not self.estimator.spread_):
-            return Forecasts(point, from_volatility(history, origins, self.task))
+            return Forecasts(point, from_volatility(history, origins, self.task, follows_last=True))
         size = max(1, _CELLS_AT_ONCE // (self.layout.width + 40 * point[0].size))
         parts = [slice(start, start + size) for start in range(0, len(origins), size)]
         offsets = [self._offsets(inputs, origins[part], paths[part]) for part in parts]
