@@ -16,8 +16,10 @@ _OBJECTIVES = {"absolute": "MAE", "squared": "RMSE", "poisson": "Poisson", "quan
 
 
 class CatBoost(Booster):
+    _kind: Any = catboost.CatBoostRegressor
+
     def check(self) -> None:
-        self._refuse_unknown(inspect.signature(catboost.CatBoostRegressor).parameters, "CatBoost")
+        self._refuse_unknown(inspect.signature(self._kind).parameters, "CatBoost")
 
     def _train(
         self,
@@ -30,11 +32,8 @@ class CatBoost(Booster):
         level = f":alpha={self.spec.level}" if self.spec.loss == "quantile" else ""
         ours = {"loss_function": _OBJECTIVES[self.spec.loss] + level, "random_seed": self.spec.seed}
         quiet = {"thread_count": 1, "verbose": False, "allow_writing_files": False}
-        trees = params.get("iterations", trees)
-        self._model = catboost.CatBoostRegressor(**ours | params | quiet | {"iterations": trees})
-        self._model.fit(
-            _pool(rows), eval_set=_pool(tail) if tail else None, early_stopping_rounds=patience
-        )
+        self._model = self._kind(**ours | {"iterations": trees} | params | quiet)
+        self._model.fit(_pool(rows), eval_set=tail and _pool(tail), early_stopping_rounds=patience)
         return int(self._model.tree_count_)
 
     def predict(self, features: Floats) -> Floats:
@@ -50,7 +49,7 @@ class CatBoost(Booster):
             return {"booster": Native("catboost.cbm", Path(path).read_bytes())}
 
     def restore(self, state: State, trusted: Trusted) -> Self:
-        self._model = catboost.CatBoostRegressor().load_model(blob=state["booster"].content)
+        self._model = self._kind().load_model(blob=state["booster"].content)
         return self
 
 
