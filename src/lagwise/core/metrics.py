@@ -1,7 +1,7 @@
 """Every metric, computed from one set of forecasts. To add one, add a line to METRICS."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -34,16 +34,35 @@ class Scored:
         return Scored(actual, point, scale, self.quantiles[rows], self.levels, chances)
 
 
+def _itself(value: float, _: tuple[float, ...]) -> float:
+    return value
+
+
+def _shortfall(value: float, _: tuple[float, ...]) -> float:
+    return 1 - value
+
+
 @dataclass(frozen=True)
 class Metric:
     title: str
     compute: Callable[[Scored], float]  # NaN where it is undefined
     # Turns the value into something to minimise.
-    loss: Callable[[float, tuple[float, ...]], float] = field(default=lambda value, _: value)
+    loss: Callable[[float, tuple[float, ...]], float] = _itself
     needs_quantiles: bool = False
     needs: str = "actual values"  # what the data must have for it to be defined
     everywhere: bool = False  # whether one fold without that rules it out
     for_classes: bool = False
+    wants_mean: bool = False  # whether a mean suits it better than a median
+    is_share: bool = False  # and so is shown as a percentage
+
+    @property
+    def is_error(self) -> bool:
+        """Whether it is a size of error, so that a ratio of two values means something."""
+        return self.loss is _itself
+
+    @property
+    def is_best_at_one(self) -> bool:
+        return self.loss is _shortfall
 
 
 def metrics_for(classes: bool) -> dict[str, Metric]:
@@ -133,17 +152,15 @@ def _log_loss(rows: Scored) -> float:
     return float(-np.log(given.clip(np.finfo(float).eps)).mean())
 
 
-def _shortfall(value: float, _: tuple[float, ...]) -> float:
-    return 1 - value
-
-
 _CHANGES = "a target that changes from one season to the next"
 
 METRICS: dict[str, Metric] = {
     "mase": Metric("MASE", lambda r: _scaled_mean(np.abs(r.error), r.scale), needs=_CHANGES),
     "mae": Metric("MAE", lambda r: np.abs(r.error).mean()),
-    "rmse": Metric("RMSE", lambda r: np.sqrt(np.mean(r.error**2))),
-    "rmsle": Metric("RMSLE", _rmsle, needs="a target that is never negative", everywhere=True),
+    "rmse": Metric("RMSE", lambda r: np.sqrt(np.mean(r.error**2)), wants_mean=True),
+    "rmsle": Metric(
+        "RMSLE", _rmsle, needs="a target that is never negative", everywhere=True, wants_mean=True
+    ),
     "mape": Metric("MAPE (%)", _mape, needs="a target that is never zero", everywhere=True),
     "smape": Metric("sMAPE (%)", _smape),
     "wape": Metric(
@@ -153,8 +170,11 @@ METRICS: dict[str, Metric] = {
         "R²",
         lambda r: 1 - _ratio(float(np.mean(r.error**2)), float(r.actual.var())),
         loss=_shortfall,
+        wants_mean=True,
     ),
-    "bias": Metric("Bias", lambda r: r.error.mean(), loss=lambda value, _: abs(value)),
+    "bias": Metric(
+        "Bias", lambda r: r.error.mean(), loss=lambda value, _: abs(value), wants_mean=True
+    ),
     "sql": Metric(
         "Scaled quantile loss",
         lambda r: _scaled_mean(pinball(r), r.scale),
@@ -166,11 +186,16 @@ METRICS: dict[str, Metric] = {
         _coverage,
         loss=lambda value, levels: abs(value - band(levels)),
         needs_quantiles=True,
+        is_share=True,
     ),
     "roc_auc": Metric("ROC AUC", _roc_auc, _shortfall, needs="two classes", for_classes=True),
     "log_loss": Metric("Log loss", _log_loss, for_classes=True),
     "f1": Metric("F1", _f1, _shortfall, needs="the positive class", for_classes=True),
     "accuracy": Metric(
-        "Accuracy", lambda r: np.mean(r.actual == r.point), _shortfall, for_classes=True
+        "Accuracy",
+        lambda r: np.mean(r.actual == r.point),
+        _shortfall,
+        for_classes=True,
+        is_share=True,
     ),
 }

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from lagwise.core.metrics import band
+from lagwise.core.metrics import METRICS, band
 from lagwise.core.outcome import Outcome, Summary
 from lagwise.report import words
 from lagwise.report.class_findings import class_worries, labels_right
@@ -14,7 +14,6 @@ COVERAGE_SLACK = 0.05  # coverage this near its target counts as on target
 FEW_VALUES = 50  # below this, chance alone moves coverage by more than the slack
 BIAS_SHARE = 0.5  # of the mean absolute error, above which errors count as one-sided
 DECLINE = 1.5  # holdout error over backtest error, above which the holdout counts as harder
-_AT_MOST_ONE = ("roc_auc", "f1", "accuracy")
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ def _error(outcome: Outcome) -> str:
     size = f"{words.count(origins, 'forecast')} of {horizon}{each}"
     if outcome.panel.clock.has_events:
         size = f"the last {words.count(origins, 'event')}"
-    if metric in ("log_loss", "accuracy"):
+    if outcome.panel.classes and not title.isupper():
         title = title.lower()
     return (
         f"On a holdout that the search never saw ({size}), "
@@ -97,9 +96,11 @@ def _skill(summary: Summary) -> str:
     skill, baseline = summary.skill, words.baseline_title(summary.skill.baseline)
     if skill.value is None:
         return f"Its gain over {baseline} cannot be measured on this holdout."
-    measured = "" if skill.metric == summary.metric else f" by {words.metric_title(skill.metric)}"
-    error = f"error (1 − {words.metric_title(skill.metric)})"
-    error = error if skill.metric in _AT_MOST_ONE else "error"
+    metric = METRICS[skill.metric]
+    measured = "" if skill.metric == summary.metric else f" by {metric.title}"
+    error = (
+        f"error (1 − {metric.title})" if metric.for_classes and metric.is_best_at_one else "error"
+    )
     gain = f"That is {_change(skill.value)} {error} than {baseline}{measured}"
     if skill.value == 0:
         gain = f"That is the same error as {baseline}{measured}"
@@ -135,7 +136,7 @@ def _coverage(outcome: Outcome) -> str:
 
 def _decline(summary: Summary) -> str:
     backtest, holdout = summary.winner.score, summary.holdout.get(summary.metric)
-    if summary.metric in ("r2", "bias", "coverage", *_AT_MOST_ONE):  # their ratios mean nothing
+    if not METRICS[summary.metric].is_error:
         return ""
     if not backtest or holdout is None or holdout <= DECLINE * backtest:
         return ""

@@ -49,13 +49,13 @@ def percent(share: float | None) -> str:
 
 
 def score(value: float | None, metric: str) -> str:
-    if metric in ("coverage", "accuracy"):
+    if METRICS[metric].is_share:
         return percent(value)
     return number(value, 4 if abs(value or 0) >= 1 else 3)
 
 
 def metric_title(metric: str) -> str:
-    return METRICS[metric].title if metric in METRICS else metric
+    return METRICS[metric].title
 
 
 def baseline_title(name: str) -> str:
