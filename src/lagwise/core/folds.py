@@ -41,3 +41,11 @@ class Plan:
     def anchors(self, panel: Panel) -> Ints:
         """The position that offset zero stands for, in each series."""
         return panel.end if self.align == "end" else np.full_like(panel.end, panel.end.max())
+
+    def holdout_start(self, panel: Panel) -> Ints:
+        """The first position that the search may not see, in each series."""
+        return self.anchors(panel) + self.holdout[0].cutoff
+
+    def steps_before_holdout(self, panel: Panel) -> Ints:
+        """How long each series is, for the search."""
+        return (np.minimum(self.holdout_start(panel), panel.end) - panel.start).clip(0)

@@ -13,6 +13,7 @@ from lagwise.forecasting.classifying.features import features
 from lagwise.forecasting.forecaster import State, Trusted
 from lagwise.forecasting.lagged.features import Table
 from lagwise.forecasting.lagged.layout import Lagged, Layout
+from lagwise.forecasting.lagged.sampling import draw_cells
 from lagwise.forecasting.learners.base import Rows
 
 _MOST_COUNTED = 8
@@ -51,11 +52,7 @@ class LagClassifier(MultiOutputMixin, ClassifierMixin, BaseEstimator):
         """`labels` is (row, step); a missing one is not learned."""
         if not np.isfinite(labels).any(axis=0).all():
             raise ValueError("the training data is too short for this horizon")
-        rows, outputs = np.nonzero(np.isfinite(labels))
-        if self.recipe.multi_models == "pooled" and len(rows) > self.recipe.max_rows:
-            rng = np.random.default_rng(self.seed)
-            kept = np.sort(rng.choice(len(rows), self.recipe.max_rows, replace=False))
-            rows, outputs = rows[kept], outputs[kept]
+        rows, outputs = draw_cells(labels, self.recipe, self.seed)
         labels, weights = labels[rows, outputs], weights[rows] / weights[rows].mean()
         seen, counts = np.unique(labels.astype(int), return_counts=True)
         common = np.sort(seen[np.argsort(-counts, kind="stable")[:_MOST_COUNTED]])

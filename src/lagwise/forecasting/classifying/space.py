@@ -14,6 +14,7 @@ from lagwise.forecasting.forecaster import Task
 from lagwise.forecasting.lagged.inputs import lay_out
 from lagwise.forecasting.lagged.layout import Layout
 from lagwise.forecasting.lagged.size import work
+from lagwise.forecasting.lagged.space import lag_fault
 
 _DAY = 86_400
 _LONGEST_WINDOW = 400
@@ -28,8 +29,7 @@ def layout_of(recipe: Recipe, panel: Panel) -> Layout:
 class ClassSpace:
     def __init__(self, model: Mapping[str, Any], panel: Panel, plan: Plan, task: Task) -> None:
         self._asked, self._panel, self._task = model, panel, task
-        self._cutoffs = plan.anchors(panel) + plan.holdout[0].cutoff
-        lengths = (np.minimum(self._cutoffs, panel.end) - panel.start).clip(0)
+        self._cutoffs, lengths = plan.holdout_start(panel), plan.steps_before_holdout(panel)
         self._length, self._positions = int(lengths.max()), int(lengths.sum())
 
     def searched(self) -> dict[str, Any]:
@@ -50,15 +50,11 @@ class ClassSpace:
         values |= {"output_chunk_length": task.horizon, "output_chunk_shift": task.lead}
         if values.get("multi_models") is False and task.horizon > 1:
             return "a classifier takes model.multi_models=pooled or true"
-        channels = layout_of(Recipe(**values), panel).channels
-        own_row = all(c.asked in ((), (0,)) for c in channels)
+        layout = layout_of(Recipe(**values), panel)
+        own_row = all(c.asked in ((), (0,)) for c in layout.channels)
         if panel.clock.has_events and not own_row:
             return "events have no regular steps, so they take no lags; leave model.lags* unset"
-        if not any(c.asked or c.role in ("calendar", "static") for c in channels):
-            return "it has no lags and no covariates to learn from"
-        if max(max(-c.lags[0], c.lags[-1]) for c in channels) > self._length + _LONGEST_WINDOW:
-            return f"its lags reach far beyond the {self._length} steps of training data"
-        return values
+        return lag_fault(layout, self._length, _LONGEST_WINDOW) or values
 
     def cost(self, recipe: Recipe) -> float:
         classes = len(self._panel.classes)

@@ -14,6 +14,7 @@ from lagwise.forecasting.lagged import pooled, stepwise
 from lagwise.forecasting.lagged.features import Design
 from lagwise.forecasting.lagged.layout import Lagged, Layout
 from lagwise.forecasting.lagged.regressor import Regressor, regressor
+from lagwise.forecasting.lagged.sampling import draw_cells
 from lagwise.forecasting.lagged.spread import Spread
 from lagwise.forecasting.learners.base import Rows
 
@@ -52,7 +53,8 @@ class LagEstimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.regressors_: dict[tuple[int, float], Regressor] = {}
         self.spread_: Spread | None = None
         self.fit_seconds_ = 0.0
-        for group, lines, outputs, design in self._designs(lagged, *self._drawn_cells(labels)):
+        drawn = draw_cells(labels, self.recipe, self.task.seed)
+        for group, lines, outputs, design in self._designs(lagged, *drawn):
             row_weights = weights[lines // self._targets]
             scaled = design.scaling.to_model(labels[lines, outputs])
             rows = Rows(design.features, scaled, row_weights / row_weights.mean())
@@ -126,14 +128,6 @@ class LagEstimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def _all_cells(self, rows: int) -> tuple[Ints, Ints]:
         steps = len(self.layout.steps)
         return np.divmod(np.arange(rows * self._targets * steps), steps)
-
-    def _drawn_cells(self, labels: Floats) -> tuple[Ints, Ints]:
-        lines, outputs = np.nonzero(np.isfinite(labels))
-        if self.is_pooled and len(lines) > self.recipe.max_rows:
-            rng = np.random.default_rng(self.task.seed)
-            kept = np.sort(rng.choice(len(lines), self.recipe.max_rows, replace=False))
-            return lines[kept], outputs[kept]
-        return lines, outputs
 
     def _learn_group(self, group: int, rows: Rows, categorical: list[int], bands: bool) -> None:
         fits_quantiles = self.recipe.likelihood == "quantile"

@@ -1,4 +1,4 @@
-"""Draws the origins that a fit learns from."""
+"""Draws the origins, and the steps from them, that a fit learns from."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from lagwise.core.arrays import Floats, Ints
 from lagwise.core.panel import Panel
+from lagwise.core.settings.model import Recipe
 
 _OVERDRAW = 30  # how many times the budget is weighed when a panel has far more rows than that
 
@@ -55,3 +56,12 @@ def draw_origins(
         kept, weights = np.sort(order[:budget]), np.maximum(weights, priority[order[budget]])
     kept = kept[np.argsort(-ages[kept], kind="stable")]
     return Sample(series[kept], labelled[kept] - reach, weights[kept])
+
+
+def draw_cells(labels: Floats, recipe: Recipe, seed: int) -> tuple[Ints, Ints]:
+    """The row and output of each known label; for a pooled model, at most `max_rows` of them."""
+    rows, outputs = np.nonzero(np.isfinite(labels))
+    if recipe.multi_models != "pooled" or len(rows) <= recipe.max_rows:
+        return rows, outputs
+    kept = np.sort(np.random.default_rng(seed).choice(len(rows), recipe.max_rows, replace=False))
+    return rows[kept], outputs[kept]

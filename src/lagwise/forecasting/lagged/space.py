@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 
 from lagwise.core.folds import Plan
+from lagwise.core.metrics import METRICS
 from lagwise.core.panel import Panel
 from lagwise.core.settings.model import AUTO, Recipe
 from lagwise.core.space import Space
 from lagwise.forecasting.families import family
 from lagwise.forecasting.forecaster import Task
 from lagwise.forecasting.lagged.inputs import lay_out, listed
+from lagwise.forecasting.lagged.layout import Layout
 from lagwise.forecasting.lagged.size import work
 
 _DAY = 86_400
 _LONGEST_WINDOW = 2400
-_SQUARED = ("rmse", "rmsle", "r2", "bias")  # metrics that a mean suits better than a median
 _AFFORDABLE = 3  # times the pooled model's work, for a mode to enter the default space
 
 
@@ -25,10 +26,9 @@ class LagSpace:
 
     def __init__(self, model: Mapping[str, Any], panel: Panel, plan: Plan, task: Task) -> None:
         self._asked, self._panel, self._task = model, panel, task
-        self._cutoffs = plan.anchors(panel) + plan.holdout[0].cutoff
-        lengths = (np.minimum(self._cutoffs, panel.end) - panel.start).clip(0)
+        lengths = plan.steps_before_holdout(panel)
         self._length, self._positions = int(lengths.max()), int(lengths.sum())
-        seen = np.arange(panel.targets.values.shape[1]) < self._cutoffs[:, None]
+        seen = np.arange(panel.targets.values.shape[1]) < plan.holdout_start(panel)[:, None]
         self._has_negatives = bool((panel.targets.values < 0)[seen].any())
 
     def searched(self) -> dict[str, Any]:
@@ -54,13 +54,8 @@ class LagSpace:
             return f"{kind.title} has no {likelihood} likelihood; set model.likelihood=null"
         if likelihood == "poisson" and self._has_negatives:
             return "a Poisson likelihood needs a target that is never negative"
-        recipe = Recipe(**values)
-        channels = lay_out(recipe, self._panel).channels
-        if not any(c.asked or c.role in ("calendar", "static") for c in channels):
-            return "it has no lags and no covariates to learn from"
-        if max(max(-c.lags[0], c.lags[-1]) for c in channels) > self._length + _LONGEST_WINDOW:
-            return f"its lags reach far beyond the {self._length} steps of training data"
-        return values
+        layout = lay_out(Recipe(**values), self._panel)
+        return lag_fault(layout, self._length, _LONGEST_WINDOW) or values
 
     def cost(self, recipe: Recipe) -> float:
         layout = lay_out(recipe, self._panel)
@@ -98,7 +93,7 @@ class LagSpace:
     @property
     def _wants_means(self) -> bool:
         loss = self._asked.get("loss", AUTO)
-        return self._task.metric in _SQUARED if loss == AUTO else loss == "squared"
+        return METRICS[self._task.metric].wants_mean if loss == AUTO else loss == "squared"
 
     def _completed(self, values: dict[str, Any]) -> dict[str, Any]:
         pooled = values.get("multi_models", "pooled") == "pooled"
@@ -185,6 +180,15 @@ class LagSpace:
             return self.cost(Recipe(**self._completed(default | {"multi_models": mode})))
 
         return [mode for mode in (True, False) if cost(mode) <= _AFFORDABLE * cost("pooled")]
+
+
+def lag_fault(layout: Layout, length: int, slack: int) -> str | None:
+    """Why these lags cannot be learned from `length` steps, which they may pass by `slack`."""
+    if not any(c.asked or c.role in ("calendar", "static") for c in layout.channels):
+        return "it has no lags and no covariates to learn from"
+    if max(max(-c.lags[0], c.lags[-1]) for c in layout.channels) > length + slack:
+        return f"its lags reach far beyond the {length} steps of training data"
+    return None
 
 
 def _one_of(choices: list[Any]) -> Any:

@@ -36,9 +36,8 @@ class LocalSpace:
 
     def __init__(self, model: Mapping[str, Any], panel: Panel, plan: Plan, task: Task) -> None:
         self._asked, self._panel, self._task = model, panel, task
-        fold = plan.holdout[0]
-        lengths = np.minimum(plan.anchors(panel) + fold.cutoff, panel.end) - panel.start
-        self._lengths = lengths[lengths > 0].clip(max=fold.window or panel.end.max())
+        lengths, window = plan.steps_before_holdout(panel), plan.holdout[0].window
+        self._lengths = lengths[lengths > 0].clip(max=window or panel.end.max())
         for member in members(model)[1]:
             self._check(member)
 
