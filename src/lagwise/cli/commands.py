@@ -12,6 +12,7 @@ from lagwise.api.tuning import execute
 from lagwise.cli.results import show_contributions, show_forecast, show_run
 from lagwise.core.errors import LagwiseError
 from lagwise.core.settings import Settings
+from lagwise.store import write_table, write_text
 
 _TABLES = (".csv", ".parquet")
 _RECORD = ("forecast.csv", "trials.csv", "holdout.parquet", "shap.parquet", "record")
@@ -24,8 +25,6 @@ def tune(settings: Settings) -> None:
         out = _out(settings, folder, _TABLES, "") if settings.out else None
         run = execute(settings, folder, terminal)
     if out:
-        from lagwise.store import write_table
-
         write_table(run.effects["steps"] if settings.intervention else run.outcome.forecast, out)
     show_run(run, terminal)
 
@@ -41,8 +40,6 @@ def forecast(settings: Settings) -> None:
     run = _open(settings)
     with Terminal() as terminal:
         table = run.forecast(refit=settings.refit, **settings.data.model_dump(exclude_unset=True))
-    from lagwise.store import write_table
-
     write_table(table, out)
     for note in table.attrs["notes"]:
         terminal.note(note)
@@ -56,7 +53,6 @@ def explain(settings: Settings) -> None:
     with Terminal() as terminal:
         explanation = run.explanation(**settings.explain.model_dump())
     from lagwise.report import render_explanation
-    from lagwise.store import write_table, write_text
 
     if out.suffix.lower() == ".html":
         write_text(render_explanation(run.outcome, explanation, settings.explain.quantile), out)
@@ -70,8 +66,6 @@ def report(settings: Settings) -> None:
     out = _out(settings, _run_dir(settings), (".html",), "") if settings.out else None
     page = _open(settings).redraw()
     if out:
-        from lagwise.store import write_text
-
         write_text(page.read_text(encoding="utf-8"), out)
     Terminal().say(f"Report: {out or page}")
 

@@ -130,14 +130,14 @@ def number_tips(**titles: str) -> list[Spec]:
     return [tip | {"type": "quantitative", "format": ",.5~r"} for tip in tips(**titles)]
 
 
-def time_axis(clock: Clock, field: str = "time") -> Spec:
-    """For values from `ticks`."""
+def time_axis(clock: Clock) -> Spec:
+    """For a `time` field of values from `ticks`."""
     if not clock.has_dates:
-        return whole(field, "Time")
+        return whole("time", "Time")
     axis = {"labelExpr": _TIME_LABEL, "tickCount": {"expr": "max(4, width / 90)"}}
     title = f"Time ({clock.timezone})" if clock.timezone else None
     return {
-        "field": field,
+        "field": "time",
         "type": "temporal",
         "title": title,
         "scale": {"type": "utc"},
