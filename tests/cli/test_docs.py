@@ -1,13 +1,15 @@
 """Runs the examples of README.md and docs/*.md.
 
-A page's fenced blocks run in order, in a folder of their own that holds sales.csv and newer.csv
-(daily `date`, `store` and `sales`, from `shop.sales`). `DIR` is a finished run on sales.csv.
+A page's fenced blocks run in order, in a folder of their own that holds the files of `FILES`.
+`DIR` is a finished run on sales.csv.
 
-- `bash`: every line is a `lagwise` or `python -m run` command, and must succeed.
+- `bash`: every line must succeed. It is `lagwise`, `python -m run`, a script in `experiments/`, or
+  a `dask` server, which runs on loopback in place of `HOST` until the page ends.
 - `python`: runs in the page's one namespace.
 - A block whose first line is a file's name, as in `# conf/model/mine.yaml`, is saved as that file.
 - Any other `yaml` block must be valid settings.
-- A block after the line `<!-- not run: the reason -->` is left out.
+- `text` is a picture or output, and holds no command. Any other label, or none, fails.
+- A block after `<!-- not run: the reason -->` is left out, if each command matches `CANNOT_RUN`.
 
 To keep this quick, each run's budget is cut down after its settings have been checked.
 """
@@ -16,10 +18,15 @@ import json
 import re
 import shlex
 import shutil
+import socket
+import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from cli.shop import quick, run, sales
+from labels import payments, states
 
 from lagwise.api.layers import Layers
 from lagwise.core.settings import Settings
@@ -27,19 +34,63 @@ from lagwise.core.settings.model import Recipe
 
 CHECKOUT = Path(__file__).parents[2]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
-BLOCK = re.compile(r"(<!-- not run: [^\n]+ -->\s*)?^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"(<!-- not run: [^\n]+ -->\s*)?^ *```(\w*)\n(.*?)^ *```", re.M | re.DOTALL)
+# Installing, this test suite, Slurm and downloads.
+CANNOT_RUN = re.compile(r"^make |\bpip install |=submitit_slurm |data\.dataset=|experiments=zurich")
+COMMAND = re.compile(r"^\W*(lagwise|python|dask|make|pip) ", re.MULTILINE)
+
+
+def offers():
+    rng, table = np.random.default_rng(2), sales()
+    table = table.assign(price=rng.uniform(2, 3, len(table)), promo=rng.integers(0, 2, len(table)))
+    return table.assign(sales=table["sales"].where(table["date"] < "2024-03-01"))
+
+
+def machines():
+    return states(ahead=0)[["day", "shop", "sales"]].set_axis(["day", "machine", "state"], axis=1)
+
+
+FILES = {
+    "sales.csv": sales,
+    "newer.csv": lambda: sales(210),
+    "offers.csv": offers,
+    "machines.csv": machines,
+    "payments.csv": payments,
+}
+
+
+def blocks(page):
+    return BLOCK.findall(page.read_text(encoding="utf-8"))
 
 
 def examples(page):
-    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
-    return [(kind, code) for mark, kind, code in blocks if kind in RUNNERS and not mark]
+    return [(kind, code) for mark, kind, code in blocks(page) if kind in RUNNERS and not mark]
+
+
+def commands(code):
+    lines = code.replace("\\\n", " ").replace("python -m run", "lagwise").splitlines()
+    return [words for line in lines if (words := shlex.split(line, comments=True))]
 
 
 def run_commands(code, namespace):
-    for line in code.replace("\\\n", " ").splitlines():
-        if words := shlex.split(re.sub(r"^python -m run\b", "lagwise", line), comments=True):
-            assert words[0] == "lagwise", f"mark this block as not run: {line}"
-            assert run(*words[1:]) == 0, line
+    code = code.replace("HOST:8786", f"HOST:{namespace['_port']}").replace("HOST", "127.0.0.1")
+    for words in commands(code):
+        match words:
+            case ["lagwise", *rest]:
+                assert run(*rest) == 0, words
+            case ["python", script, *rest]:
+                subprocess.run([sys.executable, CHECKOUT / script, *rest], check=True)
+            case ["dask", "scheduler", *_]:
+                serve([*words, f"--port={namespace['_port']}"], namespace)
+            case ["dask", "worker", *_]:
+                serve([*words, "--host=127.0.0.1", "--nthreads=1"], namespace)
+            case _:
+                pytest.fail(f"this test cannot run: {shlex.join(words)}")
+
+
+def serve(words, namespace):
+    private = ["--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    namespace["_servers"].append(subprocess.Popen([sys.executable, "-m", *words, *private]))
 
 
 def check_settings(code, namespace):
@@ -55,6 +106,17 @@ def finished(sales_file, tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
     assert run(*quick(sales_file, "model=ridge", f"run_dir={folder}")) == 0
     return folder
+
+
+@pytest.fixture
+def namespace():
+    """A page's Python names, a free port for its scheduler, and the servers that it started."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port, servers = free.getsockname()[1], []
+    yield {"_port": port, "_servers": servers}
+    for server in reversed(servers):
+        server.terminate()
+        server.wait(30)
 
 
 @pytest.fixture
@@ -80,20 +142,34 @@ def small_budget(monkeypatch):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
-def test_when_a_pages_examples_are_run_then_they_succeed(page, finished, small_budget, monkeypatch):
+def test_when_a_pages_examples_are_run_then_they_succeed(
+    page, finished, small_budget, namespace, monkeypatch
+):
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
-    sales().to_csv("sales.csv", index=False)
-    sales(210).to_csv("newer.csv", index=False)
+    for name, table in FILES.items():
+        table().to_csv(name, index=False)
     shutil.copytree(finished, "DIR")
-    namespace = {}
     for kind, code in examples(page):
         if name := re.match(r"# ([\w/]+\.(yaml|py))\n", code):
             Path(name[1]).parent.mkdir(parents=True, exist_ok=True)
             Path(name[1]).write_text(code, encoding="utf-8")
         else:
             RUNNERS[kind](code, namespace)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_when_a_block_is_not_run_then_it_cannot_be(page, request):
+    if page.name == "search.md":
+        request.applymarker(pytest.mark.xfail(reason="its two blocks have no label", strict=True))
+    for mark, kind, code in blocks(page):
+        assert kind in (*RUNNERS, "text"), f"label this block: {code}"
+        if kind == "text":
+            assert not COMMAND.search(code), f"label this block as bash: {code}"
+        elif mark:
+            for line in map(" ".join, commands(code)):
+                assert CANNOT_RUN.search(line), f"this can run, so remove the mark: {line}"
 
 
 def test_when_settings_change_then_the_configuration_page_must_follow():
