@@ -2,7 +2,6 @@ defaults: [_lags, _self_]
 family: catboost
 pooled:
   linear: {low: 0.0, high: 0.6, default: 0.35}
-  correct: {choices: [false, true, false]}
 params:
   n_estimators: 200
   learning_rate: {low: 0.06, high: 0.2, log: true, default: 0.12}

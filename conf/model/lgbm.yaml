@@ -2,7 +2,6 @@ defaults: [_lags, _self_]
 family: lgbm
 pooled:
   linear: {low: 0.0, high: 0.6, default: 0.35}
-  correct: {choices: [false, true, false]}
 params:
   n_estimators: 170
   learning_rate: {low: 0.05, high: 0.16, log: true, default: 0.09}

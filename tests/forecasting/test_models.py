@@ -9,6 +9,8 @@ from lagwise.core.errors import LagwiseError
 from lagwise.core.space import Choices, Space, dotted
 from lagwise.core.trial import Candidate
 from lagwise.forecasting.families import FAMILIES
+from lagwise.forecasting.learners.base import Rows, Spec
+from lagwise.forecasting.learners.lgbm import LightGBM
 
 LAG_FAMILIES = [name for name, kind in FAMILIES.items() if kind.forecaster.startswith("lagged")]
 
@@ -179,3 +181,22 @@ def test_when_a_country_is_given_then_its_holidays_are_marked():
     fields = calendar(Clock("2024-07-02", "D"), 4, (), "us")
     assert fields["public holiday"].tolist() == [0, 0, 1, 0]
     assert fields["days to the next holiday"].tolist() == [2, 1, 0, 7]
+
+
+@pytest.mark.parametrize("varies", [True, False])
+def test_when_lightgbm_fits_absolute_loss_then_it_finds_medians_far_from_zero(varies):
+    rng = np.random.default_rng(0)
+    group = rng.integers(2, size=4000) * varies
+    labels = 1e4 + 50 * group + rng.lognormal(0, 1, 4000)  # the noise's median is 1, its mean 1.65
+    rows = Rows(group[:, None].astype(np.float32), labels, np.ones(4000))
+    learner = LightGBM(Spec("absolute", 0)).fit(rows)
+    restored = LightGBM(learner.spec).restore(learner.state(), ())
+    np.testing.assert_allclose(restored.predict(rows.features), 1e4 + 50 * group + 1, atol=0.1)
+    np.testing.assert_allclose(
+        learner.contributions(rows.features).sum(axis=1), restored.predict(rows.features)
+    )
+
+
+def test_when_the_first_fold_is_too_short_for_plain_lags_then_only_pooled_models_are_drawn():
+    assert job_for(shops(36), "ridge").searched()["multi_models"] == "pooled"
+    assert True in job_for(shops(200), "ridge").searched()["multi_models"]["choices"]

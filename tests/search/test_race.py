@@ -29,8 +29,8 @@ def test_when_48_race_then_the_best_wins_for_a_small_share_of_the_work(folds):
     result = search(workers=workers, trials=48, folds=folds, seed=folds)
     best = min(true_loss(trial.candidate.values) for trial in result.trials)
     assert true_loss(result.best.candidate.values) == best
-    # 47 on one cheap fold, 9 of them on two more, and 4 on every fold at full size.
-    assert sum(call[2] for call in workers.calls) == pytest.approx(0.1 * (47 + 9 * 2) + 4 * folds)
+    # 47 on one cheap fold, 9 of them on two more, and 3 on every fold at full size.
+    assert sum(call[2] for call in workers.calls) == pytest.approx(0.1 * (47 + 9 * 2) + 3 * folds)
     assert len(result.trials) == 48
     assert len(result.finalists) >= 3
     assert len({(c.id, *rest) for c, *rest in workers.calls}) == len(workers.calls)
@@ -82,9 +82,9 @@ def test_when_a_costly_value_is_pinned_or_on_a_grid_then_it_runs():
 
 
 @pytest.mark.parametrize("fault", ["raise", "late", "inf"])
-def test_when_some_trials_fail_then_the_cause_is_kept_and_four_still_finish(fault):
+def test_when_some_trials_fail_then_the_cause_is_kept_and_three_still_finish(fault):
     result = search(SPACE | {"fault": {"choices": [None, fault, fault]}}, trials=30)
-    assert [trial.candidate.values["fault"] for trial in result.finalists] == [None] * 4
+    assert [trial.candidate.values["fault"] for trial in result.finalists] == [None] * 3
     (cause,) = {trial.error for trial in with_status(result, "failed")}
     assert ("finite" if fault == "inf" else "ValueError: bad luck") in cause
 
@@ -195,16 +195,3 @@ def test_when_tabulated_then_scores_are_the_metric_and_mixed_choices_are_text(tm
     assert set(describe_space(space)) == set(table.filter(like="model.").columns)
     table.to_parquet(tmp_path / "t.parquet")
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "t.parquet"), table)
-
-
-def test_when_there_is_a_shortlist_then_it_picks_the_finalists():
-    offered = []
-
-    def last_ones(trials, places):
-        offered.extend(trials)
-        return list(trials[-places:])
-
-    finalists = search(trials=48, shortlist=last_ones).finalists
-    assert all(score.arrays for trial in offered for score in trial.scores.values())
-    picked = {trial.candidate.id for trial in offered[-3:]}
-    assert {trial.candidate.id for trial in finalists} == {DEFAULT.id, *picked}

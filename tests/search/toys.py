@@ -91,22 +91,13 @@ class Notebook(dict):
 
 def search(space=SPACE, job=None, workers=None, journal=None, folds=4, seed=0, **options):
     job = job or Bowl()
-    deadline, shortlist = options.pop("deadline", None), options.pop("shortlist", None)
+    deadline = options.pop("deadline", None)
     # Not an Observer, whose imports would slow the start of every worker.
     observer = SimpleNamespace(progress=options.pop("progress", lambda *_: None))
     journal = Notebook() if journal is None else journal
     settings, workers = SearchSettings(**options), workers or Inline(job)
     return run_search(
-        Space.parse(space),
-        settings,
-        seed,
-        folds,
-        job,
-        workers,
-        journal,
-        observer,
-        deadline,
-        shortlist=shortlist,
+        Space.parse(space), settings, seed, folds, job, workers, journal, observer, deadline
     )
 
 

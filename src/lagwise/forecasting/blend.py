@@ -13,10 +13,10 @@ from lagwise.forecasting.job import Job
 from lagwise.forecasting.members import blended
 from lagwise.forecasting.scoring import mix
 
-_MOST_MEMBERS = 3
+MOST_MEMBERS = 3
 # The best single backtest is partly luck, and a blend is steadier. So a member is welcome even if
 # it leaves the blend's loss this much above the best one's.
-_TOLERANCE = 0.015
+_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,18 @@ class Choice:
     blocks: list[Block]  # its backtest forecasts, to calibrate on
 
 
-def choose(job: Job, finalists: Sequence[Trial], may_blend: bool) -> Choice:
-    """`finalists` come best first, and were scored at full size on the same folds."""
+def choose(job: Job, finalists: Sequence[Trial], most: int, default_loss: float | None) -> Choice:
+    """`finalists` come best first, and were scored at full size on the same folds.
+
+    The winner has at most `most` members, and never a worse backtest than the default candidate.
+    """
     blends = _Blends(job, finalists[0])
-    team = blends.grow(finalists, _MOST_MEMBERS if may_blend else 1)
-    while len(team) > 1 and blends.loss(team) > blends.loss(team[:1]) * (1 + _TOLERANCE):
-        team.pop()
+    team = blends.grow(finalists, most)
+    if len(team) > 1:
+        welcome = blends.loss(team[:1]) * (1 + _TOLERANCE)
+        ceiling = welcome if default_loss is None else min(welcome, default_loss)
+        while len(team) > 1 and blends.loss(team) > ceiling:
+            team.pop()
     return Choice(
         blended([1] * len(team), [trial.candidate.values for trial in team]),
         {trial.candidate.id: 1 / len(team) for trial in team},
@@ -41,17 +47,12 @@ def choose(job: Job, finalists: Sequence[Trial], may_blend: bool) -> Choice:
     )
 
 
-def shortlist(job: Job, trials: Sequence[Trial], places: int) -> list[Trial]:
-    """The best trial of a cheap round, and those that complement it best."""
-    return _Blends(job, trials[0]).grow(trials, places)
-
-
 class _Blends:
-    """Scores means of trials on the folds, and at the size, that `example` was scored on."""
+    """Scores means of trials on the folds that `example` was scored on."""
 
     def __init__(self, job: Job, example: Trial) -> None:
         scored = [fold for fold, score in sorted(example.scores.items()) if score.arrays]
-        self.exams = {fold: job.fold_exam(fold, example.fidelity) for fold in scored}
+        self.exams = {fold: job.fold_exam(fold) for fold in scored}
         self._task, self._metric = job.task, METRICS[job.task.metric]
 
     def grow(self, trials: Sequence[Trial], size: int) -> list[Trial]:

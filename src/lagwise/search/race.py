@@ -15,18 +15,11 @@ from lagwise.search.scoreboard import Scoreboard
 OUT_OF_TIME = "search.time_limit was reached before it was scored on every fold."
 _MARGIN = 1.5  # on the time held back, since better candidates tend to be slower
 _MOST_HELD_BACK = 0.75  # of the time left, so that even a short race compares several
-_MOST_COMPARED = 12  # by a shortlist
 _STATUS_ORDER = ("finished", "eliminated", "failed", "skipped")
-
-# Is handed trials with their arrays, best first, and a number of places. Returns who gets them.
-Shortlist = Callable[[Sequence[Trial], int], list[Trial]]
 
 
 class Race:
-    """The `protected` candidate takes a place in every round, but is scored only in the last.
-
-    A `shortlist` picks the finalists in place of their ranks, so that they can suit a blend.
-    """
+    """The `protected` candidate takes a place in every round, but is scored only in the last."""
 
     def __init__(
         self,
@@ -34,9 +27,7 @@ class Race:
         board: Scoreboard,
         rule: Rule,
         protected: Candidate | None = None,
-        shortlist: Shortlist | None = None,
     ) -> None:
-        self._shortlist = shortlist
         self._board, self._rule, self._protected = board, rule, protected
         self._reserved = [protected] if protected else []
         self._left = [candidate for candidate in candidates if candidate is not protected]
@@ -77,15 +68,6 @@ class Race:
         passed_over = [c for c in self._left if self._awaits(self._trials[c.id])]
         places = round_.survivors(len(scored) + len(self._reserved)) - len(self._reserved)
         places = max(places, round_.at_least - len(self._reserved))
-        if self._shortlist and round_ is self._rule[-1] and len(scored) > places:
-            trials = [
-                replace(
-                    self._trials[c.id], scores=self._board.with_arrays(c, round_.fidelity, folds)
-                )
-                for c in scored[:_MOST_COMPARED]
-            ]
-            picked = [trial.candidate for trial in self._shortlist(trials, places)]
-            scored = picked + [candidate for candidate in scored if candidate not in picked]
         ranked = scored + passed_over
         self._left, self._bench = ranked[:places], ranked[places:] + self._bench
 

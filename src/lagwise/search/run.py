@@ -14,7 +14,7 @@ from lagwise.core.settings.search import SearchSettings
 from lagwise.core.space import Space
 from lagwise.core.trial import Candidate, Trial
 from lagwise.search.entries import Entries, Job
-from lagwise.search.race import Race, Shortlist
+from lagwise.search.race import Race
 from lagwise.search.rule import RULE, Rule, fits_ahead
 from lagwise.search.samplers import Point, find_sampler, narrow
 from lagwise.search.scoreboard import Journal, Runner, Scoreboard, Task
@@ -34,6 +34,7 @@ class SearchResult:
     cut_short: bool = False  # by the time limit
     seconds: float = 0.0  # on the clock
     fit_seconds: float = 0.0  # in estimators' own fitting, summed over workers
+    default_loss: float | None = None  # of the default candidate, if it finished
 
     @property
     def best(self) -> Trial:
@@ -57,7 +58,6 @@ def run_search(
     observer: "Observer",
     deadline: float | None = None,
     rule: Rule = RULE,
-    shortlist: Shortlist | None = None,
 ) -> SearchResult:
     """`deadline` is a `time.monotonic()` value. Raises if no candidate can be scored."""
     began, rng = time.monotonic(), np.random.default_rng(seed)
@@ -82,7 +82,7 @@ def run_search(
         # The first point of the narrowed space is its centre, which has been entered already.
         candidates[1:1] = _admit(entries, draw(near, later + 1)[1:], deadline)
 
-    trials = Race(candidates, board, rounds, default, shortlist).run()
+    trials = Race(candidates, board, rounds, default).run()
     if trials[0].status == "failed":
         raise _hopeless("failed", trials)
     progress.finish()
@@ -90,7 +90,11 @@ def run_search(
         if trial.status == "finished" or (rank == 0 and trial.scores and trial.fidelity == 1):
             trials[rank] = replace(trial, scores=board.with_arrays(trial.candidate))
     trials += entries.skipped.values()
-    return SearchResult(trials, board.cut_short, time.monotonic() - began, board.fit_seconds())
+    usual = next(
+        (t.loss for t in trials if t.candidate is default and t.status == "finished"), None
+    )
+    seconds = time.monotonic() - began
+    return SearchResult(trials, board.cut_short, seconds, board.fit_seconds(), usual)
 
 
 def _admit(entries: Entries, points: list[Point], deadline: float | None) -> list[Candidate]:

@@ -89,12 +89,10 @@ class Scoreboard:
         keys = {fold: Task(candidate, fold, fidelity).key for fold in sorted(folds)}
         return {fold: known[key] for fold, key in keys.items() if key in known}
 
-    def with_arrays(
-        self, candidate: Candidate, fidelity: float = 1.0, folds: Iterable[int] | None = None
-    ) -> dict[int, Score]:
-        scores = self.scores(candidate, folds or range(self.n_folds), fidelity)
+    def with_arrays(self, candidate: Candidate) -> dict[int, Score]:
+        scores = self.scores(candidate, range(self.n_folds), 1.0)
         return {
-            fold: self.journal.get(Task(candidate, fold, fidelity).key) or score
+            fold: self.journal.get(Task(candidate, fold, 1.0).key) or score
             for fold, score in scores.items()
         }
 

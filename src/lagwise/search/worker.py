@@ -6,6 +6,7 @@ output. When its input closes it exits at once, so it cannot outlive whoever sta
 
 import _thread
 import contextlib
+import gc
 import importlib
 import os
 import pickle
@@ -52,9 +53,12 @@ def serve() -> None:
     worker = _Worker()
     signal.signal(signal.SIGINT, worker.interrupt)
     threading.Thread(target=worker.listen, args=(requests,), daemon=True).start()
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
     for module in sys.argv[1:]:
         with contextlib.suppress(Exception):  # the task that needs it will report the cause
             importlib.import_module(module)
+    gc.freeze()
+    gc.set_threshold(2000)
     while True:
         send(answers, worker.answer(*worker.inbox.get()))
 

@@ -28,6 +28,7 @@ class LagSpace:
         self._asked, self._panel, self._task = model, panel, task
         lengths = plan.steps_before_holdout(panel)
         self._length, self._positions = int(lengths.max()), int(lengths.sum())
+        self._shortest_fit = self._length + plan.folds[0].cutoff - plan.holdout[0].cutoff
         seen = np.arange(panel.targets.values.shape[1]) < plan.holdout_start(panel)[:, None]
         self._has_negatives = bool((panel.targets.values < 0)[seen].any())
 
@@ -174,6 +175,9 @@ class LagSpace:
         return fields
 
     def _affordable_modes(self, model: Mapping[str, Any]) -> list[bool]:
+        # Their lags may take half of a fold's data, and the rest must hold a whole horizon.
+        if self._shortest_fit <= 2 * (self._task.lead + self._task.horizon + 1):
+            return []
         default = Space.parse(model).fill({})
 
         def cost(mode: bool | str) -> float:
