@@ -45,10 +45,15 @@ class Confirmed:
 
 
 def confirm(
-    job: Job, choice: Choice, settings: Settings, workers: Workers, observer: Observer
+    job: Job,
+    choice: Choice,
+    settings: Settings,
+    workers: Workers,
+    observer: Observer,
+    fits_left: float,
 ) -> Confirmed:
     kind = job.kind
-    every = _refit_every(job, choice, settings)
+    every = _refit_every(job, choice, settings, fits_left)
     plan = kind.with_refits(job.plan, every, job.panel)
     future, lacks = kind.future(job.history, job.task, choice.values)
     exams = [*(job.exam([fold]) for fold in plan.holdout), future]
@@ -83,12 +88,12 @@ def confirm(
     )
 
 
-def _refit_every(job: Job, choice: Choice, settings: Settings) -> int:
-    """As often as is affordable and as brings enough new data. Counted, so it is repeatable."""
+def _refit_every(job: Job, choice: Choice, settings: Settings, fits_left: float) -> int:
+    """As often as is affordable and as brings enough new data. Work is counted, not timed."""
     if settings.holdout.refit_every is not None:
         return settings.holdout.refit_every
-    budget = min(_REFIT_WORK, (settings.search.time_limit or np.inf) / 2)
-    affordable = max(1, int(budget / job.cost(Candidate(choice.values))))
+    in_time = fits_left / len(members(choice.values)[1]) - 1  # one fit is for the real forecast
+    affordable = max(1, int(min(_REFIT_WORK / job.cost(Candidate(choice.values)), in_time)))
     training = job.training(job.plan.holdout[0])
     growth = _REFIT_GROWTH * int((training.cutoffs - training.first).max()) / job.plan.horizon
     return max(1, ceil(len(job.plan.holdout[0].origins) / affordable), int(growth))

@@ -13,6 +13,7 @@ from lagwise.core.settings import Settings
 from lagwise.core.settings.data import DataSettings
 from lagwise.core.settings.model import classifies
 from lagwise.core.space import Choices, Space
+from lagwise.core.trial import Candidate
 from lagwise.data import is_bundled, read_panel
 from lagwise.experiment.intervention import interrupt
 from lagwise.forecasting.families import family
@@ -61,15 +62,20 @@ def prepare(settings: Settings, table: Any) -> tuple[Settings, Job]:
     return settings.model_copy(update=filled), Job(panel, plan, task, settings.model)
 
 
-def check(job: Job, space: Space, workers: Workers, observer: Observer) -> None:
-    """Raise what can be known without fitting, and hand the job to the workers."""
+def check(job: Job, space: Space, workers: Workers, observer: Observer) -> float:
+    """Raise what can be known without fitting, and hand the job to the workers.
+
+    Returns the counted seconds of one of the default candidate's fits.
+    """
     _check_metric(job)
     default = job.repair(space.fill({}))
     if not isinstance(default, str):
         _check_future_covariates(job, default, observer)
     workers.assign(job, _TASK_BYTES + 4 * job.panel.targets.values.nbytes)
-    if not isinstance(default, str):
-        run_all(workers, "check", [(default,)])
+    if isinstance(default, str):
+        return 0.0
+    run_all(workers, "check", [(default,)])
+    return job.cost(Candidate(default))
 
 
 def run_all(

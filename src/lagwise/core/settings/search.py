@@ -20,7 +20,7 @@ class SearchSettings(Section):
     time_limit: float | None = Field(
         default=None,
         gt=0,
-        description="Seconds to spend. Fewer candidates are tried so as to keep to it.",
+        description="Seconds for the whole run. Fewer candidates are tried so as to keep to it.",
     )
     race: bool = Field(
         default=True, description="Score every candidate cheaply first, and only the best in full."
