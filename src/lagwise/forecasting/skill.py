@@ -17,10 +17,11 @@ def skill(metric: str, winner: Scored, baselines: dict[str, Scored], origins: In
     """
     seen = np.isfinite(winner.actual)
     # Bias and coverage are not sizes of error, so a share of them removed means nothing.
-    wanted = [metric] * (metric not in ("bias", "coverage"))
+    wanted = [metric] * (METRICS[metric].is_error or METRICS[metric].is_best_at_one)
     wanted += ["mase", "mae"] if winner.chances is None else ["log_loss"]
     name = next((n for n in wanted if np.isfinite(_loss(n, winner[seen]))), wanted[-1])
-    rival = min(reversed(baselines), key=lambda key: _loss(name, baselines[key][seen]))
+    # A tie goes to the first: with no season, seasonal naive is just naive.
+    rival = min(baselines, key=lambda key: _loss(name, baselines[key][seen]))
     ours, theirs = winner[seen], baselines[rival][seen]
 
     def log_ratio(rows: np.ndarray) -> float:

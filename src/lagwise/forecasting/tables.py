@@ -10,7 +10,6 @@ from lagwise.core.panel import Panel
 from lagwise.forecasting.forecaster import Picks, Terms
 from lagwise.forecasting.scoring import Exam, Final
 
-FORECAST_KEYS = ["id", "target", "timestamp"]
 _TERM_COLUMNS = ["feature", "source", "value", "label", "lag", "contribution"]
 
 

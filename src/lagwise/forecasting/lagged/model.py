@@ -29,7 +29,7 @@ from lagwise.forecasting.lagged.layout import Lagged
 from lagwise.forecasting.lagged.regressor import regressor
 from lagwise.forecasting.lagged.sampling import draw_origins
 from lagwise.forecasting.lagged.size import origin_budget, reduced
-from lagwise.forecasting.lagged.terms import is_rescaled, terms
+from lagwise.forecasting.lagged.terms import is_rescaled, on_own_forecasts, terms
 
 _CELLS_AT_ONCE = 4_000_000
 _SETTLING = 4
@@ -172,7 +172,9 @@ class LagModel:
             for group, some, design in self.estimator.designs(lagged, lines[cells], outputs):
                 fitted, chosen = self.estimator.regressors_[group, level], cells[some]
                 steps = self.layout.steps[outputs[some]]
-                tables.append(terms(fitted, design, chosen, names[picks.targets[chosen]], steps))
+                start, _ = self.layout.calls(self._n)[picks.steps[chosen[0]] + self._skipped]
+                shown = on_own_forecasts(design) if start > 0 else design
+                tables.append(terms(fitted, shown, chosen, names[picks.targets[chosen]], steps))
         notes = [_RESCALED] * is_rescaled(fitted, self.recipe.transform)
         notes += [_HANDED_BACK] * any(feature.includes for feature in design.table.features)
         notes += [_RECURSIVE] * self._recursive

@@ -153,8 +153,9 @@ def add_seasonal(
         )
         gap = (window.recent(n) - then)[lines]
         over = f"the last {words.span(n)}"
-        add(f"excess over {over} above the usual", gap, "change")
-        add(f"usual value plus the excess over {over}", (smooth if n == 1 else usual) + gap)
+        add(f"{over} against the usual", gap, "change")
+        adjusted = Feature(None, f"usual for the {point}, adjusted to {over}", "level")
+        table.add(adjusted, (smooth if n == 1 else usual) + gap)
 
 
 def _same_point(layout: Layout, season: int, cycle: int) -> Feature:

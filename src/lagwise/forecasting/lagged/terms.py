@@ -1,6 +1,7 @@
 """SHAP values in model units, turned into named terms in the target's units."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,15 @@ _NEAR_ZERO = 0.3  # in model units, where 1 is a typical change
 
 def is_rescaled(regressor: Regressor, transform: str) -> bool:
     return regressor.learner.has_log_link or is_curved(transform)
+
+
+def on_own_forecasts(design: Design) -> Design:
+    """With its level named for a later chunk, where the latest values are forecasts."""
+    if design.level == "last value":
+        return replace(design, level="the model's own previous forecast")
+    if design.level and "history" not in design.level:
+        return replace(design, level=f"{design.level}, with the model's own forecasts")
+    return design
 
 
 def terms(
