@@ -249,6 +249,8 @@ def sweep_table():
         overrides="model=" + jobs["job"],
         metric="mase",
         baseline=1.1,
+        baseline_name="naive",
+        gain=[0.4, 0.38, -0.24, None],
         seconds=31.0,
         status="finished",
     )

@@ -80,3 +80,30 @@ def test_when_nothing_was_scored_then_the_verdict_says_so(hourly):
     text = " ".join(verdict(replace(run, trials=run.trials.head(0))))
     assert "untuned" in text and "MASE is undefined" in text
     assert "None" not in text
+
+
+def test_when_one_origin_of_a_few_series_is_scored_then_the_band_is_not_judged(hourly):
+    last = hourly.plan.holdout[-1]
+    plan = replace(hourly.plan, holdout=(replace(last, origins=last.origins[:1]),))
+    assert "says little" in verdict(with_scores(replace(hourly, plan=plan), coverage=0.97))[3]
+
+
+@pytest.mark.parametrize(("bias", "warned"), [(-36.7, True), (-25.0, False)])
+def test_when_values_are_few_then_only_a_stark_bias_is_told(hourly, bias, warned):
+    run = with_scores(replace(hourly, holdout=hourly.holdout.dropna()[:33]), bias=bias, mae=39.1)
+    assert any("only 33 values" in worry for worry in findings(run).worries) == warned
+
+
+@pytest.mark.parametrize(
+    ("metric", "bias", "told"), [("mase", -40, True), ("mase", 40, False), ("rmse", -40, False)]
+)
+def test_when_medians_run_low_then_the_metric_for_means_is_named(hourly, metric, bias, told):
+    run = with_summary(with_scores(hourly, bias=bias, mae=50.0), metric=metric)
+    assert ("metric=rmse" in findings(run).worries[-1]) == told
+
+
+def test_when_there_is_no_season_then_the_baseline_is_called_naive(hourly):
+    run = with_skill(replace(hourly, panel=replace(hourly.panel, seasons=())), 0.4, 0.3, 0.5)
+    run = with_summary(run, baselines={"naive": {"mase": 1.0}, "seasonal_naive": {"mase": 1.0}})
+    assert findings(run).headline == "The model beats the naive baseline"
+    assert "seasonal" not in " ".join(verdict(run))

@@ -145,11 +145,26 @@ def test_when_a_series_starts_late_then_that_is_not_a_gap():
     ("rate", "ends"), [(0.0101, ["bottom"]), (0.29, ["top"]), (0.02, []), (np.nan, [])]
 )
 def test_when_the_winner_is_at_the_end_of_a_log_range_then_there_is_a_hint(hourly, rate, ends):
-    trials = hourly.trials.assign(
-        **{"model.params.learning_rate": rate, "model.params.num_leaves": 40}
-    )
-    hints = search.edge_hints(replace(hourly, trials=trials))
+    hints = edge_hints(hourly, np.linspace(rate, 0.05, len(hourly.trials)))
     assert [hint.split("at the ")[1].split()[0] for hint in hints] == ends
+
+
+def edge_hints(outcome, rates, members=1):
+    columns = {"model.params.learning_rate": rates, "model.params.num_leaves": 40}
+    trials = outcome.trials.assign(**columns)
+    weights = dict.fromkeys(trials["trial"][:members], 1 / members)
+    summary = outcome.summary.model_copy(
+        update={"winner": outcome.summary.winner.model_copy(update={"weights": weights})}
+    )
+    return search.edge_hints(replace(outcome, trials=trials, summary=summary))
+
+
+def test_when_a_blend_is_split_or_scores_show_no_trend_then_there_is_no_hint(hourly):
+    rates = np.linspace(0.0101, 0.05, len(hourly.trials))
+    rates[1] = 0.29
+    assert edge_hints(hourly, np.r_[0.0101, 0.0102, rates[2:]], members=2)
+    assert not edge_hints(hourly, rates, members=2)
+    assert not edge_hints(hourly, np.r_[rates[0], rates[:0:-1]])
 
 
 def test_when_the_folds_are_drawn_then_the_holdout_covers_its_saved_times():

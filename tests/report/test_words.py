@@ -14,7 +14,14 @@ def test_when_a_number_is_shown_then_it_reads_back_to_three_digits(value):
 
 
 @pytest.mark.parametrize(
-    ("share", "text"), [(0.004, "0.4%"), (0.996, "99.6%"), (1e-5, "under 0.1%"), (None, "–")]
+    ("share", "text"),
+    [
+        (0.004, "0.4%"),
+        (0.996, "99.6%"),
+        (1e-5, "under 0.1%"),
+        (-1e-5, "just below 0%"),
+        (None, "–"),
+    ],
 )
 def test_when_a_share_is_nearly_none_or_all_then_rounding_does_not_hide_it(share, text):
     assert words.percent(share) == text

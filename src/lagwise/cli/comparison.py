@@ -16,7 +16,8 @@ from lagwise.core.outcome import Outcome
 
 COLUMNS = [
     *("job", "link", "group", "rank", "tied", "model", "overrides", "metric", "score", "std"),
-    *("holdout", "baseline", "beats_baseline", "seconds", "status", "error"),
+    *("holdout", "baseline", "baseline_name", "gain", "beats_baseline"),
+    *("seconds", "status", "error"),
 ]
 
 
@@ -63,7 +64,6 @@ def _ranked(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 def _finished_row(job: Job, outcome: Outcome) -> dict[str, Any]:
     summary, plan = outcome.summary, outcome.plan
     metric, winner = summary.metric, summary.winner
-    baselines = [scores.get(metric) for scores in summary.baselines.values()]
 
     def loss(score: float | None) -> float:
         return np.nan if score is None else METRICS[metric].loss(score, outcome.settings.quantiles)
@@ -81,9 +81,9 @@ def _finished_row(job: Job, outcome: Outcome) -> dict[str, Any]:
         "score": winner.score,
         "std": winner.std,
         "holdout": summary.holdout.get(metric),
-        "baseline": min(
-            (score for score in baselines if score is not None), key=loss, default=None
-        ),
+        "baseline": summary.baselines[summary.skill.baseline].get(metric),
+        "baseline_name": summary.skill.baseline,
+        "gain": summary.skill.value,
         "beats_baseline": summary.beats_baseline,
         "seconds": summary.seconds.get("total"),
         "status": "finished",

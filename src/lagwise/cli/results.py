@@ -47,16 +47,23 @@ def show_contributions(table: pd.DataFrame, terminal: Terminal) -> None:
         first, total = rows.iloc[0], _cell(float(rows["contribution"].sum()))
         what = f"P({first['class']})" if "class" in first else first["target"]
         terminal.say(f"{what} at {first['timestamp']}: {total}", "bold")
-        largest = rows.sort_values("contribution", key=abs, ascending=False).head(2 * _ROWS)
-        _print(largest[["feature", "contribution"]], terminal)
+        ranked = rows.sort_values("contribution", key=abs, ascending=False)
+        shown = list(zip(ranked["feature"], ranked["contribution"], strict=True))[: 2 * _ROWS]
+        if len(rest := ranked["contribution"].iloc[2 * _ROWS :]):
+            shown.append((f"all others ({len(rest):,})", rest.sum()))
+        _print(pd.DataFrame(shown, columns=["feature", "contribution"]), terminal)
 
 
 def show_comparison(table: pd.DataFrame, terminal: Terminal) -> None:
+    from lagwise.report.comparison import against_baseline
+
     for group, jobs in table[table["status"] == "finished"].groupby("group", sort=False):
         terminal.say(f"\n{group}", "bold")
         shown = jobs[["rank", "overrides", "score", "std", "holdout", "baseline"]]
         ties = ["within noise of the best" if tied else "" for tied in jobs["tied"]]
         _print(shown.rename(columns={"overrides": "job"}).assign(**{" ": ties}), terminal)
+        for job in jobs.to_dict("records"):
+            terminal.say(f"{job['overrides'] or job['job']}: {against_baseline(job)}")
 
 
 def _print(frame: pd.DataFrame, terminal: Terminal) -> None:

@@ -14,7 +14,8 @@ def render_comparison(table: pd.DataFrame) -> str:
 
     Columns: job, link (a relative path to its report), group (only jobs in one group are ranked
     together), rank, tied (within noise of the best), model, overrides, metric, score, std, holdout,
-    baseline (its holdout score), beats_baseline, seconds, status, error.
+    baseline (its holdout score), baseline_name, gain (the share of its error removed),
+    beats_baseline, seconds, status, error.
     """
     broken = (table["status"] == "failed") | (table["error"].fillna("") != "")
     groups = table[~broken].groupby("group", sort=False, dropna=False)
@@ -28,6 +29,18 @@ def render_comparison(table: pd.DataFrame) -> str:
     )
 
 
+def beats(job: dict[str, Any]) -> str:
+    if job["beats_baseline"]:
+        return "yes"
+    return "no" if pd.notna(job["gain"]) and job["gain"] <= 0 else "not proven"
+
+
+def against_baseline(job: dict[str, Any]) -> str:
+    """Such as "beats naive: no (24% more error)"."""
+    gain = f" ({words.change(job['gain'])} error)" if pd.notna(job["gain"]) else ""
+    return f"beats {words.baseline_title(job['baseline_name'])}: {beats(job)}{gain}"
+
+
 def _records(jobs: pd.DataFrame) -> list[dict[str, Any]]:
     rows = jobs.astype(object).where(jobs.notna(), None).to_dict("records")
     # Quoted, so that a folder's name is only ever a path: never a fragment or a scheme.
@@ -39,7 +52,7 @@ def _group(name: str, jobs: pd.DataFrame) -> dict[str, Any]:
     return {
         "name": name,
         "metric": metric,
-        "jobs": rows,
+        "jobs": [row | {"beats": beats(row)} for row in rows],
         "ties": [row["job"] for row in rows[1:] if row["tied"]],
         "chart": _chart(jobs, metric) if jobs["score"].count() > 1 else None,
     }

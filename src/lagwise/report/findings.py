@@ -1,7 +1,7 @@
 """The verdict: what a careful reader should conclude from a run, in plain sentences."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from lagwise.core.metrics import METRICS, band
@@ -13,7 +13,15 @@ from lagwise.report.effect_words import effect_sentences
 COVERAGE_SLACK = 0.05  # coverage this near its target counts as on target
 FEW_VALUES = 50  # below this, chance alone moves coverage by more than the slack
 BIAS_SHARE = 0.5  # of the mean absolute error, above which errors count as one-sided
+STARK_BIAS_SHARE = 0.8  # the same for few values
+FEWEST_FOR_BIAS = 20
+# The steps of one forecast miss together, and so, in part, do the series of one origin.
+FEW_ORIGINS, FEW_FORECASTS = 4, 30
 DECLINE = 1.5  # holdout error over backtest error, above which the holdout counts as harder
+_MEDIANS = (
+    " With this metric, point forecasts aim at the median, so their sums understate the totals of "
+    "a skewed target. For means, which add up, tune with metric=rmse."
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,19 @@ def verdict(outcome: Outcome) -> list[str]:
     return effect_sentences(outcome.summary) + found.statements + found.worries
 
 
+def with_distinct_baselines(outcome: Outcome) -> Outcome:
+    """With no season, seasonal naive is only naive under another name."""
+    baselines, skill = dict(outcome.summary.baselines), outcome.summary.skill
+    if outcome.panel.season > 1 or baselines.pop("seasonal_naive", {}) != baselines.get("naive"):
+        return outcome
+    if skill.baseline not in baselines:
+        skill = skill.model_copy(update={"baseline": "naive"})
+    update = {"baselines": baselines, "skill": skill}
+    return replace(outcome, summary=outcome.summary.model_copy(update=update))
+
+
 def findings(outcome: Outcome) -> Findings:
+    outcome = with_distinct_baselines(outcome)
     summary = outcome.summary
     statements = [_winner(outcome), _error(outcome), _skill(summary), _coverage(outcome)]
     worries = [*summary.warnings, _decline(summary), _bias(outcome)]
@@ -101,7 +121,7 @@ def _skill(summary: Summary) -> str:
     error = (
         f"error (1 − {metric.title})" if metric.for_classes and metric.is_best_at_one else "error"
     )
-    gain = f"That is {_change(skill.value)} {error} than {baseline}{measured}"
+    gain = f"That is {words.change(skill.value)} {error} than {baseline}{measured}"
     if skill.value == 0:
         gain = f"That is the same error as {baseline}{measured}"
     if skill.low is None or skill.high is None:
@@ -109,14 +129,10 @@ def _skill(summary: Summary) -> str:
     if summary.beats_baseline:
         interval = f"{words.percent(skill.low)} to {words.percent(skill.high)}"
         return f"{gain} (95% interval: {interval}), a gain that luck is unlikely to explain."
-    interval = f"95% interval: from {_change(skill.low)} to {_change(skill.high)}"
+    interval = f"95% interval: from {words.change(skill.low)} to {words.change(skill.high)}"
     if skill.high < 0:
         return f"{gain} ({interval}), so the baseline is the better forecast for this data."
     return f"{gain} ({interval}), so the difference may be luck."
-
-
-def _change(skill: float) -> str:
-    return f"{words.percent(abs(skill))} {'less' if skill >= 0 else 'more'}"
 
 
 def _coverage(outcome: Outcome) -> str:
@@ -127,6 +143,10 @@ def _coverage(outcome: Outcome) -> str:
     scored = int(outcome.holdout["actual"].notna().sum())
     if scored < FEW_VALUES:
         return f"{held}; with only {scored} of them, that says little about its width."
+    origins = sum(len(fold.origins) for fold in outcome.plan.holdout)
+    if origins < FEW_ORIGINS and origins * outcome.holdout["id"].nunique() < FEW_FORECASTS:
+        dates = words.count(origins, "starting point")
+        return f"{held}; with forecasts from only {dates}, that says little about its width."
     if round(abs(coverage - aim), 2) <= COVERAGE_SLACK:
         return f"{held}, close to what it promises."
     if coverage < aim:
@@ -149,13 +169,23 @@ def _decline(summary: Summary) -> str:
 
 def _bias(outcome: Outcome) -> str:
     bias, error = (outcome.summary.holdout.get(name) for name in ("bias", "mae"))
+    scored = int(outcome.holdout["actual"].count())
     # Several targets have no common unit, and a few values lean one way by chance.
-    if len(outcome.panel.targets) > 1 or outcome.holdout["actual"].count() < FEW_VALUES:
+    if len(outcome.panel.targets) > 1 or scored < FEWEST_FOR_BIAS:
         return ""
-    if not bias or not error or abs(bias) <= BIAS_SHARE * error:
+    few = scored < FEW_VALUES
+    if not bias or not error or abs(bias) <= (STARK_BIAS_SHARE if few else BIAS_SHARE) * error:
         return ""
-    return (
+    leaning = (
         f"The holdout forecasts ran too {'high' if bias > 0 else 'low'}, by "
         f"{words.number(abs(bias))} on average, against a mean absolute error of "
         f"{words.number(error)}."
     )
+    chance = f" With only {scored} values, that may not last."
+    return leaning + chance * few + _MEDIANS * (bias < 0 and _aims_at_median(outcome.summary))
+
+
+def _aims_at_median(summary: Summary) -> bool:
+    recipes = summary.winner.settings.get("members") or [summary.winner.settings]
+    means = (one.get("loss") == "squared" or one.get("likelihood") == "poisson" for one in recipes)
+    return not METRICS[summary.metric].wants_mean and not all(means)

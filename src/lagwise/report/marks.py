@@ -79,7 +79,13 @@ def amount(field: str, title: str | None, **scale: Any) -> Spec:
 
 def whole(field: str, title: str, **scale: Any) -> Spec:
     """An axis of whole numbers, such as steps."""
-    axis = {"tickMinStep": 1, "format": "d", "tickCount": 8}
+    # On a short axis, Vega puts ticks at halves in spite of tickMinStep.
+    axis = {
+        "tickMinStep": 1,
+        "tickCount": 8,
+        "labelExpr": "datum.value % 1 ? '' : format(datum.value, 'd')",
+        "tickOpacity": {"expr": "datum.value % 1 ? 0 : 1"},
+    }
     return amount(field, title, **{"zero": False, "nice": False, **scale}) | {"axis": axis}
 
 

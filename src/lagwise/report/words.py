@@ -42,10 +42,15 @@ def percent(share: float | None) -> str:
     if share is None or not math.isfinite(share):
         return MISSING
     if 0 < abs(share) < 0.0005:
-        return "under 0.1%"
+        return "under 0.1%" if share > 0 else "just below 0%"
     # Rounding must not turn "nearly" into "none" or "all".
     close = 0 < abs(share) < 0.01 or 0.99 < abs(share) < 1
     return f"{share:,.{int(close)}%}".replace("-", "−")
+
+
+def change(gain: float) -> str:
+    """A share of error removed, as in "5% less" or "5% more"."""
+    return f"{percent(abs(gain))} {'less' if gain >= 0 else 'more'}"
 
 
 def score(value: float | None, metric: str) -> str:

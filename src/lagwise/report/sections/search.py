@@ -15,6 +15,7 @@ from lagwise.report.view import View
 TABLE_TRIALS = 200
 CHART_TRIALS = 500
 EDGE = 0.05  # of a range's length
+TREND = 1.645  # standard errors, which chance passes one time in twenty
 _PALETTE = {"Winner": marks.ORANGE, "Finished": marks.BLUE, "Eliminated": marks.GREY}
 
 
@@ -39,21 +40,31 @@ def build(view: View) -> Pane:
 
 
 def edge_hints(outcome: Outcome) -> list[str]:
-    """A sentence for each range in which the winner (a blend's main member) sits at one end."""
-    weights, trials = outcome.summary.winner.weights, outcome.trials
-    best = trials[trials["trial"] == max(weights, key=weights.__getitem__, default=None)]
-    if best.empty or trials["score"].count() < 2:
-        return []
+    """A sentence for each range with the whole winner at one end, and better trials toward it."""
+    trials = outcome.trials[outcome.trials["score"].notna()]
+    won = trials["trial"].isin(outcome.summary.winner.weights)
     hints = []
     for key, spec in outcome.summary.space.items():
-        value = pd.to_numeric(best[key], errors="coerce").iloc[0] if key in best else np.nan
-        if "choices" not in spec and pd.notna(value) and (end := _edge(float(value), spec)):
-            low, high, found = map(words.setting, (spec["low"], spec["high"], float(value)))
+        if "choices" in spec or key not in trials:
+            continue
+        values = pd.to_numeric(trials[key], errors="coerce").astype(float)
+        ends = {_edge(value, spec) for value in values[won]}
+        if len(ends) == 1 and (end := ends.pop()) and _improves_toward(end, values.dropna()):
+            low, high = map(words.setting, (spec["low"], spec["high"]))
+            found = words.listing([words.setting(value) for value in values[won].unique()])
             hints.append(
-                f"{key} is {found}, at the {end} of its range ({low} to {high}). "
-                "A wider range may find a better model."
+                f"{key} is {found}, at the {end} of its range ({low} to {high}), and trials did "
+                "better toward that end. A wider range may find a better model."
             )
     return hints
+
+
+def _improves_toward(end: str, values: pd.Series) -> bool:
+    """A one-sided rank test on `values`, best trial first. Scores of two rounds do not compare."""
+    if values.nunique() < 2:
+        return False
+    rising = np.corrcoef(values.rank(), np.arange(len(values)))[0, 1]
+    return bool((rising if end == "bottom" else -rising) * math.sqrt(len(values) - 1) > TREND)
 
 
 def _edge(value: float, spec: Mapping[str, Any]) -> str | None:
