@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from lagwise.api.quiet import quiet
 from lagwise.api.sources import for_newer_data, resolve_source
 from lagwise.core.errors import LagwiseError
-from lagwise.core.settings import ExplainSettings, Settings
+from lagwise.core.settings import DataSettings, ExplainSettings, Settings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -103,25 +103,36 @@ class Run:
         with quiet():
             from lagwise import experiment
 
-            table, source = resolve_source(data, settings)
-            chosen = for_newer_data(self.settings.data, source, table) if source else None
+            chosen, table = self._newer(data, settings)
             return experiment.forecast(self.path, chosen, table, refit, self._trusted)
 
-    def explanation(self, **which: Any) -> Explanation:
-        """Contributions to the forecast that `at`, `id`, `target` and `quantile` pick out."""
+    def explanation(
+        self,
+        data: Any = None,
+        *,
+        refit: bool = False,
+        data_settings: Mapping[str, Any] | None = None,
+        **which: Any,
+    ) -> Explanation:
+        """Contributions to the forecast that `at`, `id`, `target` and `quantile` pick out.
+
+        With `data` or `refit`, it is one that `forecast(data, refit=refit, **data_settings)` gives.
+        """
         with quiet():
             from lagwise import experiment
 
             if which.get("at") is not None:
                 which["at"] = str(which["at"])
-            return experiment.explain(self.path, ExplainSettings.checked(which), self._trusted)
+            asked, newer = ExplainSettings.checked(which), self._newer(data, data_settings or {})
+            return experiment.explain(self.path, asked, self._trusted, *newer, refit)
 
-    def explain(self, **which: Any) -> Any:
+    def explain(self, data: Any = None, **which: Any) -> Any:
         """A `shap.Explanation` of the run's sample of the holdout, or of `explanation(...)`."""
         with quiet():
             from lagwise import experiment
 
-            table = self.explanation(**which).table if which else self.outcome.shap
+            is_one = which or data is not None
+            table = self.explanation(data, **which).table if is_one else self.outcome.shap
             return experiment.as_shap(table)
 
     def redraw(self) -> Path:
@@ -141,6 +152,10 @@ class Run:
             f"<div><h4>{escape(self._title())}</h4>{sentences}{best.to_html(index=False)}"
             f"<p>Report: <code>{escape(str(self.report))}</code></p></div>"
         )
+
+    def _newer(self, data: Any, settings: Mapping[str, Any]) -> tuple[DataSettings | None, Any]:
+        table, source = resolve_source(data, settings)
+        return for_newer_data(self.settings.data, source, table) if source else None, table
 
     def _title(self) -> str:
         return f"Lagwise run: {self.summary.winner.description}"

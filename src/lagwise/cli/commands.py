@@ -51,13 +51,19 @@ def explain(settings: Settings) -> None:
     out = _out(settings, _run_dir(settings), (".html", *_TABLES), "why.html")
     run = _open(settings)
     with Terminal() as terminal:
-        explanation = run.explanation(**settings.explain.model_dump())
+        explanation = run.explanation(
+            refit=settings.refit,
+            data_settings=settings.data.model_dump(exclude_unset=True),
+            **settings.explain.model_dump(),
+        )
     from lagwise.report import render_explanation
 
     if out.suffix.lower() == ".html":
         write_text(render_explanation(run.outcome, explanation, settings.explain.quantile), out)
     else:
         write_table(explanation.table, out)
+    for note in explanation.notes:
+        terminal.note(note)
     show_contributions(explanation.table, terminal)
     terminal.say(f"Explanation: {out}")
 
@@ -102,7 +108,7 @@ def _open(settings: Settings) -> Run:
                 f"The run in {settings.run_dir} was made with {key}={saved}. Leave {key} out, or "
                 "tune again with the new value."
             )
-    if settings.command != "forecast" and settings.data.path not in (None, run.settings.data.path):
+    if settings.command == "report" and settings.data.path not in (None, run.settings.data.path):
         raise LagwiseError(
             f"command={settings.command} works on the run's own data. Leave data.path out."
         )

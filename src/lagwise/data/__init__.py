@@ -1,6 +1,7 @@
 """From a user's file or frame to a checked panel."""
 
 from lagwise.data.bundled import is_bundled
-from lagwise.data.reading import read_panel
+from lagwise.data.continuing import continued
+from lagwise.data.reading import read_panel, without_empty_series
 
-__all__ = ["is_bundled", "read_panel"]
+__all__ = ["continued", "is_bundled", "read_panel", "without_empty_series"]

@@ -45,11 +45,12 @@ class Stamps:
     codes: Ints
     written: pd.Index
     instants: pd.DatetimeIndex | None = None  # the same with a zone, if the column has offsets
+    order: str | None = None  # of day, month and year, if the column had to show it
 
     def keep(self, rows: Bools) -> "Stamps":
         codes, used = pd.factorize(self.codes[rows])
         instants = None if self.instants is None else self.instants[used]
-        return Stamps(codes, self.written[used], instants)
+        return Stamps(codes, self.written[used], instants, self.order)
 
 
 def read_stamps(table: Table, names: tuple[str, ...], settings: DataSettings) -> Stamps:
@@ -142,12 +143,12 @@ def _from_epoch(table: Table, name: str, codes: Ints, text: pd.Series, kind: str
 
 
 def _read_dates(table: Table, name: str, codes: Ints, text: pd.Series, order: str | None) -> Stamps:
-    text = _settle_order(table, name, codes, _respell(text), order)
+    text, order = _settle_order(table, name, codes, _respell(text), order)
     written = pd.DatetimeIndex(_parse(text))
     _require(table, name, written.notna()[codes])
     zoned = (_without_offset(text) != text).to_numpy(dtype=bool)
     if not zoned.any():
-        return Stamps(codes, written)
+        return Stamps(codes, written, order=order)
     if not zoned.all():
         odd = zoned if zoned.mean() < 0.5 else ~zoned
         what = "mixes times with and without a UTC offset"
@@ -160,7 +161,7 @@ def _read_dates(table: Table, name: str, codes: Ints, text: pd.Series, order: st
     if minutes[0] and np.ptp(minutes) == 0:
         hours, rest = divmod(abs(int(minutes[0])), 60)
         instants = instants.tz_convert(f"{'+' if minutes[0] > 0 else '-'}{hours:02}:{rest:02}")
-    return Stamps(codes, written, instants)
+    return Stamps(codes, written, instants, order)
 
 
 def _full_year(year: str) -> str:
@@ -204,11 +205,14 @@ def _to_times(text: pd.Series, pattern: str) -> pd.Series:
 
 def _settle_order(
     table: Table, name: str, codes: Ints, text: pd.Series, order: str | None
-) -> pd.Series:
-    """Rewrite the likes of 01/02/2024 with the year first, in the one order that fits all."""
+) -> tuple[pd.Series, str | None]:
+    """Rewrite the likes of 01/02/2024 with the year first, in the one order that fits all.
+
+    That order is returned too, unless another gives the same dates.
+    """
     open_ = text.str.match(THREE_NUMBERS).to_numpy(dtype=bool)
     if not open_.any():
-        return text
+        return text, None
     parts = text[open_].str.extract(THREE_NUMBERS)
     orders = [order] if order else ["dmy", "mdy"]
     if not order and (parts[2].str.len() == 2).all() and not text.str.contains(r"^\d+\.").any():
@@ -222,7 +226,8 @@ def _settle_order(
         remedy = f"Set data.date_order to {' or '.join(days)} (d is day, m month, y year)."
         raise table.fault(name, open_[codes], "has dates that read two ways", remedy)
     settled = (readings[best] + " " + parts[3]).str.strip().where(days[best].notna(), "")
-    return text.mask(open_, settled)
+    alone = sum(dates.equals(days[best]) for dates in days.values()) == 1
+    return text.mask(open_, settled), best if alone else None
 
 
 def _year_first(parts: pd.DataFrame, order: str) -> pd.Series:

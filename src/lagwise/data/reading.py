@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from lagwise.core.arrays import Floats
 from lagwise.core.errors import LagwiseError
@@ -11,7 +12,7 @@ from lagwise.core.panel import Column, Columns, Panel
 from lagwise.core.settings.data import DataSettings
 from lagwise.data import classes, events, roles, wide
 from lagwise.data.bundled import SOURCES, load_bundled
-from lagwise.data.cells import read_numbers
+from lagwise.data.cells import distinct, holds_numbers, read_numbers
 from lagwise.data.conform import KEYS, conform
 from lagwise.data.dates import Stamps, read_stamps
 from lagwise.data.files import from_frame, read_file
@@ -23,6 +24,8 @@ from lagwise.data.rows import Rows, gather_covariate, per_series, place_rows, re
 from lagwise.data.seasons import infer_seasons
 from lagwise.data.table import Table, listing
 from lagwise.data.zones import check_zones
+
+_FEW_TIMES = 5  # fewer say nothing of their step: Friday and Monday are three days apart
 
 
 def read_panel(
@@ -45,7 +48,9 @@ def read_panel(
     if labels and by_column:
         raise LagwiseError("A classifier needs its labels in one column, with series in data.id.")
     stamps, settings = _infer_roles(main, given, by_column, labels)
-    rows, settings = _place(main, stamps, settings, labels)
+    rows, settings = _place(main, stamps, settings, labels, like)
+    if stamps.order and second is None:  # a few newer rows may not show it
+        settings = settings.model_copy(update={"date_order": stamps.order})
     if rows.grid.resampled and like and not settings.aggregate:
         raise LagwiseError(
             f"The new data has steps of {rows.grid.own_freq or 'uneven length'}, but the run was "
@@ -57,7 +62,8 @@ def read_panel(
     joined = join(rows, second, settings, like) if second else Joined(rows.grid.length, {})
     panel = _gather(rows, joined, settings, like, labels)
     if not panel.clock.has_events:  # of which all may be waiting for their label
-        panel = _without_empty_series(wide.targets_as_series(panel) if by_column else panel)
+        panel = wide.targets_as_series(panel) if by_column else panel
+        panel = without_empty_series(panel, like.ids if like else ())
     panel = conform(panel, like)
     panel = replace(panel, seasons=_seasons(panel, settings, like), source=source)
     if like is None:
@@ -94,6 +100,7 @@ def _like_saved(settings: DataSettings, like: Panel | None) -> DataSettings:
     update = {
         "freq": settings.freq or str(like.clock.freq),
         "timezone": settings.timezone or like.clock.timezone,
+        "date_format": settings.date_format or (None if like.clock.has_dates else "integer"),
     }
     return settings.model_copy(update=update)
 
@@ -119,14 +126,16 @@ def _infer_roles(
 
 
 def _place(
-    table: Table, stamps: Stamps, settings: DataSettings, labels: bool
+    table: Table, stamps: Stamps, settings: DataSettings, labels: bool, like: Panel | None
 ) -> tuple[Rows, DataSettings]:
     if settings.layout == "events" and not labels:
         raise LagwiseError("data.layout=events needs a classifier, such as model=lgbm_classifier.")
     if labels and (settings.layout == "events" or events.holds_events(table, stamps, settings)):
         settings = events.for_events(table, settings)
         return events.place_events(table, stamps, settings), settings
-    return place_rows(table, stamps, settings, sparse=False), settings
+    sparse = like is not None and len(stamps.written) < _FEW_TIMES
+    zoned = bool(like and like.clock.timezone)
+    return place_rows(table, stamps, settings, sparse, zoned), settings
 
 
 def _gather(
@@ -152,6 +161,8 @@ def _gather(
         if labels:
             column, values = classes.read_classes(rows.table, settings, like)
         else:
+            if like is None:
+                _refuse_labels(rows.table, name)
             column, values = Column(name), read_numbers(rows.table, name, settings.decimal)
         return column, *_target(rows, name, values, settings)
 
@@ -174,6 +185,19 @@ def _gather(
     )
 
 
+def _refuse_labels(table: Table, name: str) -> None:
+    cells = table.column(name)
+    if holds_numbers(cells):
+        return
+    labels = distinct(cells)[1].dropna().astype(str)
+    few = 2 <= len(labels) <= min(classes.MAX_CLASSES, len(cells) / 2)
+    if few and not holds_numbers(cells.astype(object)):  # a categorical column may hold numbers
+        raise LagwiseError(
+            f"The target {name!r} holds labels ({listing(labels, 5)}), not amounts. To forecast "
+            "which one comes, use model=lgbm_classifier."
+        )
+
+
 def _target(rows: Rows, name: str, values: Floats, settings: DataSettings) -> tuple[Floats, int]:
     """A target shaped (series, position), and the number of partial periods left out of it."""
     how = settings.aggregate or "mean"
@@ -186,8 +210,8 @@ def _target(rows: Rows, name: str, values: Floats, settings: DataSettings) -> tu
     return array, partial
 
 
-def _without_empty_series(panel: Panel) -> Panel:
-    filled = np.isfinite(panel.targets.values).any(axis=(1, 2))
+def without_empty_series(panel: Panel, spared: tuple[str, ...] = ()) -> Panel:
+    filled = np.isfinite(panel.targets.values).any(axis=(1, 2)) | pd.Index(panel.ids).isin(spared)
     if filled.all():
         return panel
     if not filled.any():

@@ -54,9 +54,11 @@ class Rows:
         return int(partial.sum())
 
 
-def place_rows(table: Table, stamps: Stamps, settings: DataSettings, sparse: bool) -> Rows:
+def place_rows(
+    table: Table, stamps: Stamps, settings: DataSettings, sparse: bool, zoned: bool = False
+) -> Rows:
     ids = read_ids(table, settings.id)
-    ranks, times = resolve_zone(table, stamps, ids.codes, settings)
+    ranks, times = resolve_zone(table, stamps, ids.codes, settings, zoned)
     inside = within_bounds(times, settings)
     trimmed = int((~inside)[ranks].sum())
     if trimmed:

@@ -25,11 +25,20 @@ def check_zones(settings: DataSettings) -> None:
 
 
 def resolve_zone(
-    table: Table, stamps: Stamps, series: Ints, settings: DataSettings
+    table: Table, stamps: Stamps, series: Ints, settings: DataSettings, zoned: bool = False
 ) -> tuple[Ints, pd.Index]:
-    """Each row's index into sorted, different times, which have a zone only if steps need one."""
+    """Each row's index into sorted, different times, which have a zone only if steps need one.
+
+    `zoned` says that they do, which a few rows may not show.
+    """
     codes, times = stamps.codes, stamps.written
-    if stamps.instants is not None:
+    if zoned and isinstance(times, pd.DatetimeIndex):
+        instants = stamps.instants
+        if instants is None:
+            written_in = str(settings.file_timezone or settings.timezone)
+            codes, instants = _localize(table, stamps, series, written_in, settings.time[0])
+        times = instants.tz_convert(settings.timezone)
+    elif stamps.instants is not None:
         times = _from_instants(stamps.instants, stamps.written, settings.timezone)
     elif isinstance(times, pd.DatetimeIndex) and not _is_daily(times):
         zone = settings.file_timezone or settings.timezone

@@ -97,7 +97,7 @@ def _matching(times: pd.Series, asked: str | None) -> np.ndarray:
         found = times.isna()
     if not found.any():
         raise LagwiseError(
-            f"explain.at={asked} is not a time that was forecast. The holdout and the forecast "
+            f"explain.at={asked} is not a time that was forecast. The forecasts to explain "
             f"run from {times.min()} to {times.max()}."
         )
     return np.asarray(found)

@@ -1,6 +1,7 @@
 """Working from a finished run: forecasting again, explaining one forecast, redrawing the report."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from lagwise.core.outcome import Explanation, Outcome
 from lagwise.core.panel import Panel
 from lagwise.core.settings import ExplainSettings
 from lagwise.core.settings.data import DataSettings
+from lagwise.data import continued, without_empty_series
 from lagwise.experiment.locating import locate
 from lagwise.experiment.preparing import read
 from lagwise.forecasting import tables
@@ -26,7 +28,7 @@ from lagwise.forecasting.picking import sampled
 from lagwise.forecasting.saved import Saved
 from lagwise.forecasting.scoring import Exam, mix
 from lagwise.forecasting.trust import require_trust
-from lagwise.store import RunFolder
+from lagwise.store import RunFolder, fingerprint
 
 _TOO_SOON = "The future covariates end too soon"
 
@@ -61,9 +63,25 @@ def forecast(
     What was inferred or left out is in the table's `attrs["notes"]`.
     """
     folder = RunFolder(run_dir)
-    saved, panel = Saved.read(folder.model_files()), folder.load_panel()
-    if data is not None or table is not None:
-        panel, _ = read(data or folder.load_settings().data, table, like=panel)
+    saved = Saved.read(folder.model_files())
+    panel = _newer(folder, saved, data, table) or folder.load_panel()
+    return _from_the_end(folder, saved, panel, refit, trusted)[0]
+
+
+def _newer(folder: RunFolder, saved: Saved, data: DataSettings | None, table: Any) -> Panel | None:
+    if data is None and table is None:
+        return None
+    own, own_data = folder.load_panel(), folder.load_settings().data
+    panel, used = read(data or own_data, table, like=own)
+    # Whoever sets another data.start wants nothing from before it.
+    if used.start not in (None, own_data.start):
+        return without_empty_series(panel)
+    return continued(panel, own, saved.task.horizon)
+
+
+def _from_the_end(
+    folder: RunFolder, saved: Saved, panel: Panel, refit: bool, trusted: Sequence[str]
+) -> tuple[pd.DataFrame, list[Forecaster]]:
     history, kind = History(panel), kind_of(panel)
     exam, lacks = kind.future(history, saved.task, saved.values)
     # A series that ended long ago has no future rows, and must not hold up the others.
@@ -81,18 +99,31 @@ def forecast(
     made = kind.forecast_table(exam, exam.finished(raw, saved.factors))
     left_out = f"Some series ended early and are left out. They would need {lacks}."
     made.attrs["notes"] = [*panel.notes, *[left_out] * bool(lacks)]
-    return made
+    return made, models
 
 
 def explain(
-    run_dir: str | Path, which: ExplainSettings, trusted: Sequence[str] = ()
+    run_dir: str | Path,
+    which: ExplainSettings,
+    trusted: Sequence[str] = (),
+    data: DataSettings | None = None,
+    table: Any = None,
+    refit: bool = False,
 ) -> Explanation:
-    """One forecast of the holdout or the future. A holdout's fit is repeated, as none is kept."""
+    """One forecast of the holdout or the future. A holdout's fit is repeated, as none is kept.
+
+    With newer data or `refit`, it is one of those that `forecast` gives.
+    """
     folder = RunFolder(run_dir)
     outcome, saved = folder.load(), Saved.read(folder.model_files())
+    panel, models = _newer(folder, saved, data, table) or outcome.panel, None
+    if refit or fingerprint(panel) != fingerprint(outcome.panel):
+        made, models = _from_the_end(folder, saved, panel, refit, trusted)
+        outcome = replace(outcome, panel=panel, forecast=made, holdout=outcome.holdout[:0])
     job = Job(outcome.panel, outcome.plan, saved.task, saved.values)
     spot = locate(outcome, job, which)
-    models = _models_of(saved, job, spot.fold, trusted)
+    notes = outcome.forecast.attrs["notes"] if models else ()
+    models = models or _models_of(saved, job, spot.fold, trusted)
     weights, exam = members(saved.values)[0], spot.exam
     raw = mix(weights, [model.predict(job.history, exam.origins, False) for model in models])
     sample = sampled(exam, raw, np.array([spot.cell]), np.zeros(1, dtype=int))
@@ -106,7 +137,8 @@ def explain(
         reached = sum(w * terms.table["contribution"].sum() for w, terms in parts)
         name = f"distance to the calibrated {which.quantile} quantile"
         parts.append((1.0, tables.term(name, "interval", np.array([spot.value - reached]))))
-    return tables.explanation(job.panel, job.task.lead, sample.picks, parts)
+    found = tables.explanation(job.panel, job.task.lead, sample.picks, parts)
+    return replace(found, notes=(*notes, *found.notes))
 
 
 def _to_quantile(
