@@ -3,9 +3,9 @@
     python -m venv PEERS && PEERS/bin/pip install -r experiments/peers/requirements.txt
     python experiments/benchmark_peers.py FOLDER --python PEERS/bin/python [--tasks ...]
 
-Every run is timed from the start of its process. Lagwise runs with no search, then afresh with
-each time limit, until it has matched every peer or more time cannot help. Its seconds are those of
-the first run that matched. Delete OUT/lagwise to measure it again against the saved peers.
+Every run is timed from the start of its process. Lagwise runs afresh with each time limit, from the
+shortest, until it has matched every peer or more time cannot help. Its seconds are those of the
+first run that matched. Delete OUT/lagwise to measure it again against the saved peers.
 """
 
 import sys
@@ -57,12 +57,11 @@ def climb(
     task: Task, limits: list[float], extra: dict[str, Any], results: Results
 ) -> Iterator[Result]:
     """Lagwise's runs with more and more time, for as long as more time can change the result."""
-    for limit in [None, *sorted(limits)]:
-        budget = {"search": "none"} if limit is None else {"search.time_limit": limit}
-        label = "search=none" if limit is None else f"time_limit={limit:g}"
+    for limit in sorted(limits):
+        budget, label = {"search.time_limit": limit}, f"time_limit={limit:g}"
         run = results.get(f"{task.name} {label}", run_lagwise, task, extra | budget, results.cap)
         yield run | {"label": label}
-        if not finished(run) or (limit and run["inside"]["search"] < limit / 2):
+        if not finished(run) or run["seconds"] < limit / 2:
             return
 
 
@@ -116,7 +115,7 @@ def main() -> int:
     parser.add_argument("--python", type=Path, required=True, help="the peers' interpreter")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--metric", choices=["SQL", "MASE"], default="SQL")
-    parser.add_argument("--limits", nargs="*", type=float, default=[3, 10, 30, 100])
+    parser.add_argument("--limits", nargs="+", type=float, default=[0.1, 10, 20, 60])
     parser.add_argument("--peers-only", action="store_true", help="leave Lagwise for later")
     options = parser.parse_args()
     if not (python := options.python.absolute()).is_file():

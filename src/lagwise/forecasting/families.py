@@ -61,7 +61,7 @@ def _classifier(title: str, learner: str, work: float) -> Family:
 
 
 FAMILIES = {
-    "lgbm": Family("LightGBM", "lgbm:LightGBM", 0.004, _BOTH),
+    "lgbm": Family("LightGBM", "lgbm:LightGBM", 0.0027, _BOTH),
     "xgboost": Family("XGBoost", "xgb:XGBoost", 0.007, _BOTH),
     "catboost": Family("CatBoost", "cat:CatBoost", 0.006, _BOTH),
     "random_forest": _trees("random forest", "ensemble.RandomForestRegressor", 0.05),
