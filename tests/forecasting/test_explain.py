@@ -19,7 +19,7 @@ MODES = [
 VARIANTS = [
     *((family, mode) for family in LAG_FAMILIES for mode in MODES),
     *((name, {"likelihood": one}) for name in LAG_FAMILIES for one in FAMILIES[name].likelihoods),
-    *(("lgbm", {"pooled": {"level": level, "correct": True}}) for level in ("last", "history")),
+    *(("lgbm", {"pooled": {"level": level}}) for level in ("last", "history")),
     ("lgbm", {"multi_models": True, "likelihood": "poisson", "transform": "scale"}),
     ("lgbm", {"multi_models": True, "likelihood": "quantile", "output_chunk_length": 1}),
     ("ridge", {"multi_models": False, "output_chunk_shift": 4, "transform": "none"}),

@@ -10,7 +10,7 @@ from lagwise.forecasting.learners.lgbm import LightGBM
 
 DATA = COVARIATES | {"target": ["sales", "returns"]}
 MODELS = [
-    {"pooled": {"level": "season", "correct": True}, "holidays": "DE"},
+    {"pooled": {"level": "season"}, "holidays": "DE"},
     {"pooled": {"level": "history"}, "transform": "log1p"},
     {"pooled": {"level": "last"}, "output_chunk_length": 2},
     {"pooled": {"level": "window"}, "likelihood": "quantile"},

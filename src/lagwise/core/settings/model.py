@@ -40,9 +40,6 @@ class Pooled(Section):
     linear: float = Field(
         default=0.0, ge=0, le=1, description="A ridge model's share of the forecast."
     )
-    correct: bool = Field(
-        default=False, description="Fit the trees to what the ridge model leaves."
-    )
 
 
 class Recipe(Section):

@@ -15,22 +15,19 @@ _PRIOR_ROWS = 10  # a category's mean is pulled toward the overall one as if by 
 
 
 class Regressor:
-    """`linear` is the ridge model's share of the forecast. With `correct`, the family's learner
-    fits what the ridge model leaves."""
+    """`linear` is the ridge model's share of the forecast."""
 
-    def __init__(self, kind: Family, spec: Spec, linear: float, correct: bool) -> None:
+    def __init__(self, kind: Family, spec: Spec, linear: float) -> None:
         self.learner: Learner = kind.load("learner")(spec)
-        self._share, self._correct = 1 - linear, correct
-        self._linear_share = linear + correct * (1 - linear)
+        self._linear_share = linear
         self._ridge = Ridge(spec)
 
     def fit(self, rows: Rows, categorical: list[int]) -> Self:
         self._codes = {column: _category_means(rows, column) for column in categorical}
-        features, labels = self.encode(rows.features), rows.labels
+        rows = Rows(self.encode(rows.features), rows.labels, rows.weights)
         if self._linear_share:
-            self._ridge.fit(Rows(features, labels, rows.weights))
-            labels = labels - self._ridge.predict(features) if self._correct else labels
-        self.learner.fit(Rows(features, labels, rows.weights))
+            self._ridge.fit(rows)
+        self.learner.fit(rows)
         return self
 
     def encode(self, features: Floats) -> Floats:
@@ -54,7 +51,7 @@ class Regressor:
 
     def _mix(self, method: str, features: Floats) -> Floats:
         features = self.encode(features)
-        total = self._share * getattr(self.learner, method)(features)
+        total = (1 - self._linear_share) * getattr(self.learner, method)(features)
         if self._linear_share:
             total += self._linear_share * getattr(self._ridge, method)(features)
         return np.asarray(total)
@@ -79,7 +76,7 @@ class Regressor:
 def regressor(recipe: Recipe, seed: int, level: float) -> Regressor:
     kind, loss = family(recipe.family), recipe.likelihood or recipe.loss
     spec = Spec(loss, seed, recipe.params, level, kind.estimator or recipe.estimator)
-    return Regressor(kind, spec, recipe.pooled.linear, recipe.pooled.correct)
+    return Regressor(kind, spec, recipe.pooled.linear)
 
 
 def _category_means(rows: Rows, column: int) -> Floats:
