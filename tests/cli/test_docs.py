@@ -24,6 +24,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from cli.shop import quick, run, sales
 from labels import payments, states
@@ -50,7 +51,18 @@ def machines():
     return states(ahead=0)[["day", "shop", "sales"]].set_axis(["day", "machine", "state"], axis=1)
 
 
+def losses():
+    index = pd.MultiIndex.from_product(
+        [range(16), range(3), [0.03, 0.1, 1]], names=["trial", "fold", "fidelity"]
+    )
+    table = index.to_frame(index=False)
+    return table.assign(
+        loss=1 + np.random.default_rng(0).random(len(table)), seconds=table.fidelity
+    )
+
+
 FILES = {
+    "losses.csv": losses,
     "sales.csv": sales,
     "newer.csv": lambda: sales(210),
     "offers.csv": offers,
@@ -160,9 +172,7 @@ def test_when_a_pages_examples_are_run_then_they_succeed(
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_when_a_block_is_not_run_then_it_cannot_be(page, request):
-    if page.name == "search.md":
-        request.applymarker(pytest.mark.xfail(reason="its two blocks have no label", strict=True))
+def test_when_a_block_is_not_run_then_it_cannot_be(page):
     for mark, kind, code in blocks(page):
         assert kind in (*RUNNERS, "text"), f"label this block: {code}"
         if kind == "text":

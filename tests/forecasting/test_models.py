@@ -11,6 +11,7 @@ from lagwise.core.trial import Candidate
 from lagwise.forecasting.families import FAMILIES
 from lagwise.forecasting.learners.base import Rows, Spec
 from lagwise.forecasting.learners.lgbm import LightGBM
+from lagwise.forecasting.learners.scikit import Scikit
 
 LAG_FAMILIES = [name for name, kind in FAMILIES.items() if kind.forecaster.startswith("lagged")]
 
@@ -200,3 +201,11 @@ def test_when_lightgbm_fits_absolute_loss_then_it_finds_medians_far_from_zero(va
 def test_when_the_first_fold_is_too_short_for_plain_lags_then_only_pooled_models_are_drawn():
     assert job_for(shops(36), "ridge").searched()["multi_models"] == "pooled"
     assert True in job_for(shops(200), "ridge").searched()["multi_models"]["choices"]
+
+
+def test_when_an_estimator_takes_no_weights_then_light_rows_are_thinned_out():
+    heavy = np.arange(4000) >= 1000
+    rows = Rows(np.zeros((4000, 1)), heavy * 1.0, np.where(heavy, 1, 0.1))
+    spec = Spec("squared", 0, estimator="sklearn.ensemble.HistGradientBoostingRegressor")
+    mean = Scikit(spec).fit(rows).predict(rows.features[:1])
+    assert mean == pytest.approx(np.average(rows.labels, weights=rows.weights), abs=0.01)

@@ -13,6 +13,7 @@ from lagwise.forecasting.learners.base import Learner, Rows
 from lagwise.forecasting.trust import require_trust
 
 _BACKGROUND = 16  # training rows that the model-agnostic explainer compares with
+_SLOW_WITH_WEIGHTS = ("HistGradientBoostingRegressor",)  # its binning then takes most of a fit
 
 
 def estimator_class(path: str | None) -> type:
@@ -100,7 +101,12 @@ class Scikit(Learner):
         ours |= {"random_state": self.spec.seed, "n_jobs": 1}
         model = kind(**{k: v for k, v in ours.items() if k in accepted} | self.spec.params)
         weighs = "sample_weight" in inspect.signature(model.fit).parameters
-        model.fit(rows.features, rows.labels, **{"sample_weight": rows.weights} if weighs else {})
+        if weighs and kind.__name__ not in _SLOW_WITH_WEIGHTS:
+            model.fit(rows.features, rows.labels, sample_weight=rows.weights)
+        else:  # a light row is left out by chance instead
+            chances = rows.weights / np.median(rows.weights)
+            kept = rows[np.random.default_rng(self.spec.seed).random(len(chances)) < chances]
+            model.fit(kept.features, kept.labels)
         return model
 
 
