@@ -14,7 +14,7 @@ from lagwise.search.scoreboard import Scoreboard
 
 OUT_OF_TIME = "search.time_limit was reached before it was scored on every fold."
 _MARGIN = 1.5  # on the time held back, since better candidates tend to be slower
-_MOST_HELD_BACK = 0.75  # of the time left, so that even a short race compares several
+_MOST_HELD_BACK = 0.85  # of the time left, so that even a short race compares several
 _STATUS_ORDER = ("finished", "eliminated", "failed", "skipped")
 
 
