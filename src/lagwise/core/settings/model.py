@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, StrictInt, ValidationError
+from pydantic import Field, StrictInt, ValidationError, ValidationInfo, field_validator
 
 from lagwise.core.errors import LagwiseError, suggest
 from lagwise.core.settings.base import Section
@@ -94,6 +94,15 @@ class Recipe(Section):
         default=(), description="A blend, as in best.yaml: each member's settings and weight."
     )
 
+    @field_validator("params")
+    @classmethod
+    def _one_count_of_trees(cls, params: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        """CatBoost's users know n_estimators as `iterations`."""
+        if "iterations" in params and info.data.get("family", "").startswith("catboost"):
+            params = dict(params)
+            params["n_estimators"] = params.pop("iterations")
+        return params
+
 
 _FROM_THE_DATA = (
     *("lags", "lags_past_covariates", "lags_future_covariates", "output_chunk_length"),
@@ -126,7 +135,7 @@ def check_model(model: Mapping[str, Any]) -> None:
 
 def _check(values: dict[str, Any]) -> None:
     try:
-        Recipe(**_without_auto(values))
+        recipe = Recipe(**_without_auto(values))
     except ValidationError as error:
         fault = error.errors()[0]
         inside = fault["loc"][0] == "pooled" and len(fault["loc"]) > 1
@@ -138,7 +147,7 @@ def _check(values: dict[str, Any]) -> None:
             ) from None
         remedy = _FORMS.get(key[0], fault["msg"])
         raise LagwiseError(f"{dotted(key)}={value_at(values, key)!r}: {remedy}.") from None
-    trees = values.get("params", {}).get("n_estimators", 1)  # work is counted from it
+    trees = recipe.params.get("n_estimators", 1)  # work is counted from it
     if type(trees) is not int or trees < 1:
         raise LagwiseError(f"model.params.n_estimators={trees!r}: give a whole number above 0.")
     if values.get("estimator") and values["family"] != "sklearn":
