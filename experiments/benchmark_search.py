@@ -21,10 +21,11 @@ from tasks import add_task_options, load_tasks
 
 from lagwise.api.folders import safe_name
 from lagwise.api.layers import Layers
+from lagwise.api.tuning import start_workers
 from lagwise.core.observer import Observer
 from lagwise.core.space import Space
 from lagwise.core.trial import Candidate
-from lagwise.experiment.preparing import check, prepare, start_workers
+from lagwise.experiment.preparing import check, prepare
 from lagwise.search import Failure, Workers
 from lagwise.search.entries import Entries
 from lagwise.search.rule import RULE

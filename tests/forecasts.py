@@ -1,11 +1,14 @@
 """Small made-up data, and the shortest way from it to a fitted model."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from lagwise.api.layers import Layers
+from lagwise.api.tuning import execute
+from lagwise.core.observer import Observer
 from lagwise.core.space import Space
 from lagwise.experiment.preparing import prepare
 from lagwise.forecasting.forecaster import Picks
@@ -56,6 +59,10 @@ def settings_for(family="lgbm", model=None, data=None, **settings):
     layers.add({"model": family})
     layers.add({"model": model or {}, "data": ROLES | (data or {}), "horizon": 7, **settings})
     return layers.settings()
+
+
+def tuned(settings, frame):
+    return execute(settings, Path(settings.run_dir), Observer(), frame).outcome
 
 
 def job_for(frame, family="lgbm", model=None, data=None, **settings):

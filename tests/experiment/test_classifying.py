@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from browser import chromium, visit
-from forecasts import job_for, settings_for, shops
+from forecasts import job_for, settings_for, shops, tuned
 from labels import EVENTS, KNOWN, payments, states
 from sklearn import metrics as oracle
 
@@ -25,7 +25,7 @@ def tune(folder, frame, data, horizon):
     settings = settings_for(
         "lgbm_classifier", model, data, horizon=horizon, run_dir=str(folder), **quick
     )
-    return folder, experiment.tune(settings, frame)
+    return folder, tuned(settings, frame)
 
 
 @pytest.fixture(scope="module")

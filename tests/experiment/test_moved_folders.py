@@ -4,9 +4,8 @@ import sys
 from contextlib import nullcontext
 
 import pandas as pd
-from forecasts import COVARIATES, settings_for, shops
+from forecasts import COVARIATES, settings_for, shops, tuned
 
-from lagwise import experiment
 from lagwise.forecasting.families import FAMILIES
 from lagwise.search import Workers
 
@@ -25,9 +24,7 @@ def test_when_a_new_process_opens_a_moved_folder_then_every_family_forecasts_the
     small = {"search": "none", "backtest": {"folds": 1}, "holdout": {"origins": 1}, "horizon": 3}
     with Workers.start([], 1) as workers:
         # One warm worker for all the runs, as starting one takes longer than these fits.
-        monkeypatch.setattr(
-            "lagwise.experiment.tuning.start_workers", lambda _: nullcontext(workers)
-        )
+        monkeypatch.setattr("lagwise.api.tuning.start_workers", lambda _: nullcontext(workers))
         for family in FAMILIES:
             labels = family.endswith("_classifier")
             data = {"target": "busy", "future_covariates": "price"} if labels else COVARIATES
@@ -35,7 +32,7 @@ def test_when_a_new_process_opens_a_moved_folder_then_every_family_forecasts_the
             model = {"params": {"n_estimators": 8}} if trees else {}
             folder = str(tmp_path / "made" / family)
             settings = settings_for(family, model, data, run_dir=folder, **small)
-            made[family] = experiment.tune(settings, frame).forecast
+            made[family] = tuned(settings, frame).forecast
     moved = shutil.move(tmp_path / "made", tmp_path / "moved")
     subprocess.run([sys.executable, "-c", READ_ALL, moved], check=True)
     for family, forecast in made.items():

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from forecasts import COVARIATES, ROLES, settings_for, shops
+from forecasts import COVARIATES, ROLES, settings_for, shops, tuned
 
 import lagwise
 from lagwise import experiment
@@ -21,9 +21,7 @@ MODEL = {"params": {"n_estimators": 25}}
 
 def tune(folder, frame=FRAME, family="lgbm", model=MODEL, data=COVARIATES, **settings):
     settings = {"search": {"trials": 5}, "workers": 1, "holdout": {"refit_every": 3}} | settings
-    return experiment.tune(
-        settings_for(family, model, data, run_dir=str(folder), **settings), frame
-    )
+    return tuned(settings_for(family, model, data, run_dir=str(folder), **settings), frame)
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,8 @@
 """What a run shows while it works. Users' text is never read as markup."""
 
-from typing import Self
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from rich.console import Console
@@ -10,8 +12,10 @@ from rich.text import Text
 
 from lagwise.core.folds import Fold, Plan
 from lagwise.core.observer import Observer
-from lagwise.core.panel import Panel
 from lagwise.core.settings import Settings
+
+if TYPE_CHECKING:
+    from lagwise.core.panel import Panel
 
 _NAMES_SHOWN = 8
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 from lagwise.api.folders import folder_for
@@ -15,6 +16,8 @@ from lagwise.api.tracking import check_tracking, track
 from lagwise.core.errors import LagwiseError
 from lagwise.core.observer import Observer
 from lagwise.core.settings import Settings
+from lagwise.forecasting.families import family
+from lagwise.search import Workers
 
 Columns = str | Sequence[str] | None
 Group = str | Mapping[str, Any] | None
@@ -83,12 +86,18 @@ def counterfactual(data: Any = None, *, intervention: Any, **settings: Any) -> R
 def execute(settings: Settings, folder: Path, observer: Observer, table: Any = None) -> Run:
     """Start, resume or reopen the run in `folder`."""
     check_tracking(settings.tracking)
+    began, settings = monotonic(), settings.model_copy(update={"run_dir": str(folder)})
     with quiet():
-        from lagwise import experiment
+        with start_workers(settings) as workers:
+            from lagwise import experiment
 
-        outcome = experiment.tune(
-            settings.model_copy(update={"run_dir": str(folder)}), table, observer
-        )
+            outcome = experiment.tune(settings, workers, table, observer, began)
         run = Run(folder, outcome, settings.trusted)
         track(run, settings.tracking, observer)
     return run
+
+
+def start_workers(settings: Settings) -> Workers:
+    """They import Darts while this process imports pandas and reads the data."""
+    modules = ["lagwise.forecasting.job", *family(settings.model["family"]).modules]
+    return Workers.start(modules, settings.workers, settings.cluster.address, settings.memory_gb)

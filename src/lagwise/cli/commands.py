@@ -1,4 +1,4 @@
-"""What each `command` does with valid settings."""
+"""What each `command` does with valid settings. pandas is imported late, after workers start."""
 
 import shlex
 from collections.abc import Callable, Iterator
@@ -9,7 +9,6 @@ from lagwise.api.folders import folder_for, holds_work
 from lagwise.api.run import Run, load
 from lagwise.api.terminal import Terminal
 from lagwise.api.tuning import execute
-from lagwise.cli.results import show_contributions, show_forecast, show_run
 from lagwise.core.errors import LagwiseError
 from lagwise.core.settings import Settings
 from lagwise.store import write_table, write_text
@@ -24,6 +23,8 @@ def tune(settings: Settings) -> None:
     with folder_for(settings.run_dir, label) as folder, resumable(folder), Terminal() as terminal:
         out = _out(settings, folder, _TABLES, "") if settings.out else None
         run = execute(settings, folder, terminal)
+    from lagwise.cli.results import show_run
+
     if out:
         write_table(run.effects["steps"] if settings.intervention else run.outcome.forecast, out)
     show_run(run, terminal)
@@ -40,6 +41,8 @@ def forecast(settings: Settings) -> None:
     run = _open(settings)
     with Terminal() as terminal:
         table = run.forecast(refit=settings.refit, **settings.data.model_dump(exclude_unset=True))
+    from lagwise.cli.results import show_forecast
+
     write_table(table, out)
     for note in table.attrs["notes"]:
         terminal.note(note)
@@ -56,6 +59,7 @@ def explain(settings: Settings) -> None:
             data_settings=settings.data.model_dump(exclude_unset=True),
             **settings.explain.model_dump(),
         )
+    from lagwise.cli.results import show_contributions
     from lagwise.report import render_explanation
 
     if out.suffix.lower() == ".html":

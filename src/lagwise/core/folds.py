@@ -1,12 +1,16 @@
 """Which data each fit may see, and which origins it forecasts from."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from lagwise.core.arrays import Ints
-from lagwise.core.panel import Panel
+
+if TYPE_CHECKING:
+    from lagwise.core.panel import Panel
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,14 @@
 """How a run tells whoever started it what is going on."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from lagwise.core.folds import Plan
-from lagwise.core.panel import Panel
 from lagwise.core.settings import Settings
+
+if TYPE_CHECKING:
+    from lagwise.core.panel import Panel
 
 
 class Observer:

@@ -3,12 +3,16 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from statistics import fmean
 
-from lagwise.core.trial import Trial
+from lagwise.core.folds import Fold
+from lagwise.core.trial import Candidate, Trial
 from lagwise.forecasting.blend import MOST_MEMBERS
+from lagwise.forecasting.job import Job
 
 FITS_EACH = 2  # the fewest for a member of the winner: before the holdout, and on everything
+_FINAL = Fold((0,))
 _CLOSING_SECONDS = 1.5  # to explain, draw and save
 _LEAST_SEARCHED, _LEAST_KEPT = 0.5, 0.15  # shares of the limit: for the search, and for after it
 
@@ -16,22 +20,31 @@ _LEAST_SEARCHED, _LEAST_KEPT = 0.5, 0.15  # shares of the limit: for the search,
 @dataclass(frozen=True)
 class Budget:
     limit: float | None
-    began: float = field(default_factory=lambda: time.monotonic())
+    began: float
+    job: Job
+    workers: int
 
-    def search_deadline(self, fit_seconds: float, workers: int) -> float | None:
+    def search_deadline(self, default: Candidate | None) -> float | None:
         """Leaves time to confirm a full blend, as far as the search keeps its own share."""
         if self.limit is None:
             return None
-        fitting = math.ceil(MOST_MEMBERS * FITS_EACH / workers) * fit_seconds
+        each = self.job.cost_before(default, _FINAL) if default else 0
+        fitting = math.ceil(MOST_MEMBERS * FITS_EACH / self.workers) * each
         kept = max(fitting + _CLOSING_SECONDS, _LEAST_KEPT * self.limit)
         return max(self.began + self.limit - kept, time.monotonic() + _LEAST_SEARCHED * self.limit)
 
-    def fits_left(self, finalists: Sequence[Trial], workers: int) -> float:
-        """How many more fits like these there is time for."""
+    def fits_left(self, finalists: Sequence[Trial]) -> float:
+        """How many more fits there is time for."""
         if self.limit is None:
             return math.inf
-        timed = [score.seconds for trial in finalists for score in trial.scores.values()]
+        timed = [self._final_seconds(trial) for trial in finalists if trial.scores]
         if not any(timed):
             return 0
         left = self.began + self.limit - _CLOSING_SECONDS - time.monotonic()
-        return workers * max(0, round(left * len(timed) / sum(timed)))
+        return self.workers * max(0, round(left / fmean(timed)))
+
+    def _final_seconds(self, trial: Trial) -> float:
+        """Its newest fold's time, scaled up to all the data, which may be several times as long."""
+        newest, cost = max(trial.scores), self.job.cost_before
+        then = cost(trial.candidate, self.job.plan.folds[newest])
+        return trial.scores[newest].seconds * cost(trial.candidate, _FINAL) / max(then, 1e-9)

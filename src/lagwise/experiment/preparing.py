@@ -16,7 +16,6 @@ from lagwise.core.space import Choices, Space
 from lagwise.core.trial import Candidate
 from lagwise.data import is_bundled, read_panel
 from lagwise.experiment.intervention import interrupt
-from lagwise.forecasting.families import family
 from lagwise.forecasting.forecaster import Task
 from lagwise.forecasting.future import coverage
 from lagwise.forecasting.job import Job
@@ -26,12 +25,6 @@ from lagwise.forecasting.plan import steps
 from lagwise.search import Failure, Workers
 
 _TASK_BYTES = 500 * 2**20  # a fit, and a batch of forecasts
-
-
-def start_workers(settings: Settings) -> Workers:
-    """They import Darts while the data is being read."""
-    modules = ["lagwise.forecasting.job", *family(settings.model["family"]).modules]
-    return Workers.start(modules, settings.workers, settings.cluster.address, settings.memory_gb)
 
 
 def read(
@@ -62,10 +55,10 @@ def prepare(settings: Settings, table: Any) -> tuple[Settings, Job]:
     return settings.model_copy(update=filled), Job(panel, plan, task, settings.model)
 
 
-def check(job: Job, space: Space, workers: Workers, observer: Observer) -> float:
+def check(job: Job, space: Space, workers: Workers, observer: Observer) -> Candidate | None:
     """Raise what can be known without fitting, and hand the job to the workers.
 
-    Returns the counted seconds of one of the default candidate's fits.
+    Returns the default candidate, unless it is ruled out.
     """
     _check_metric(job)
     default = job.repair(space.fill({}))
@@ -73,9 +66,9 @@ def check(job: Job, space: Space, workers: Workers, observer: Observer) -> float
         _check_future_covariates(job, default, observer)
     workers.assign(job, _TASK_BYTES + 4 * job.panel.targets.values.nbytes)
     if isinstance(default, str):
-        return 0.0
+        return None
     run_all(workers, "check", [(default,)])
-    return job.cost(Candidate(default))
+    return Candidate(default)
 
 
 def run_all(

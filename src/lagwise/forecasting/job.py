@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -60,15 +60,21 @@ class Job:
 
     def searched(self) -> Mapping[str, Any]:
         """The model's settings, with the default search space filled in."""
-        return blended(*self._given_blend) if self.model.get("members") else self._space.searched()
+        if not self.model.get("members"):
+            return dict(self._space.searched())
+        return blended(_given_weights(self.model), members(self.model)[1])
 
     def repair(self, values: Mapping[str, Any]) -> dict[str, Any] | str:
         repaired = [self._space.repair(one) for one in members(values)[1]]
-        weights = [member["weight"] for member in values.get("members", ())]
+        weights = _given_weights(values)
         return next((r for r in repaired if isinstance(r, str)), None) or blended(weights, repaired)
 
     def cost(self, candidate: Candidate) -> float:
         return sum(self._space.cost(Recipe(**one)) for one in members(candidate.values)[1])
+
+    def cost_before(self, candidate: Candidate, fold: Fold) -> float:
+        """`cost` is for the data before the holdout; this is for the data before any fold."""
+        return replace(self, plan=replace(self.plan, holdout=(fold,))).cost(candidate)
 
     def exam(self, folds: Sequence[Fold]) -> Exam:
         """Every series that has begun, from each of these folds' origins."""
@@ -129,6 +135,6 @@ class Job:
         model = forecaster(values, self.task).restore(state, self.panel, trusted=None)
         return model.explain(self.history, picks)
 
-    @property
-    def _given_blend(self) -> tuple[list[float], list[dict[str, Any]]]:
-        return [member["weight"] for member in self.model["members"]], members(self.model)[1]
+
+def _given_weights(values: Mapping[str, Any]) -> list[float]:
+    return [member["weight"] for member in values.get("members", ())]

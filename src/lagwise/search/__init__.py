@@ -2,6 +2,7 @@
 
 from lagwise.search.leaderboard import describe_space, trials_table
 from lagwise.search.run import SearchResult, run_search
+from lagwise.search.samplers import find_sampler
 from lagwise.search.worker import Crashed, Failure
 from lagwise.search.workers import Workers
 
@@ -11,6 +12,7 @@ __all__ = [
     "SearchResult",
     "Workers",
     "describe_space",
+    "find_sampler",
     "run_search",
     "trials_table",
 ]

@@ -5,6 +5,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ class Sampler:
     # Otherwise its first point is the default candidate, and costly points are skipped.
     exhaustive: bool = False
     refines: bool = False  # spends half of the trials near the best of the other half
+    needs: str | None = None  # a module that is slow to import
 
 
 def latin_hypercube(
@@ -58,10 +60,10 @@ def grid(space: Space, settings: SearchSettings, rng: np.random.Generator) -> li
 
 
 SAMPLERS: dict[str, Sampler] = {
-    "lhs": Sampler(latin_hypercube),
+    "lhs": Sampler(latin_hypercube, needs="scipy.stats"),
     "random": Sampler(independent),
     "grid": Sampler(grid, exhaustive=True),
-    "refine": Sampler(latin_hypercube, refines=True),
+    "refine": Sampler(latin_hypercube, refines=True, needs="scipy.stats"),
     "none": Sampler(lambda *_: [{}]),
 }
 
@@ -70,6 +72,8 @@ def find_sampler(name: str) -> Sampler:
     if name not in SAMPLERS:
         known = ", ".join(SAMPLERS)
         raise LagwiseError(f"search.sampler={name} is not one of {known}.{suggest(name, SAMPLERS)}")
+    if module := SAMPLERS[name].needs:
+        import_module(module)
     return SAMPLERS[name]
 
 
