@@ -41,3 +41,8 @@ def test_when_the_wheel_is_installed_then_both_commands_run_outside_the_checkout
     assert done.stderr == ""
     call(script, "command=forecast", "run_dir=here", "out=next.csv")
     assert Path("next.csv").read_text() == Path("here/forecast.csv").read_text()
+
+
+def test_when_a_command_is_about_to_start_workers_then_pandas_is_not_yet_imported():
+    code = "import sys, lagwise.cli.commands; sys.exit('pandas' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

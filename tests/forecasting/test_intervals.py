@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from forecasts import FEW_TREES, final_of, job_for, shops, single
+from forecasts import FEW_TREES, final_of, fitted, job_for, shops, single
 
 from lagwise.core.metrics import Scored
 from lagwise.forecasting.bands import shape
@@ -91,3 +91,22 @@ def test_when_origins_err_alike_and_nothing_is_gained_then_a_win_is_rarely_claim
 def test_when_there_is_one_origin_then_there_is_no_interval():
     found = skill_of(np.ones((1, 9)), np.full((1, 9), 2.0))
     assert (found.value, found.low) == (pytest.approx(0.5), None)
+
+
+def test_when_one_band_is_wildly_wide_then_the_others_keep_their_size():
+    actual = np.random.default_rng(0).normal(size=(2000, 1, 1))
+    offsets = np.tile([-1.2816, 0, 1.2816], (2000, 1, 1, 1))  # the true 10% and 90% quantiles
+    offsets[0] *= 1e5
+    block = Block(np.arange(-2001, -1), Forecasts(0 * actual, offsets), actual, 1 + 0 * actual)
+    factors = Calibration([block], 0, (0.1, 0.5, 0.9)).factors(0)
+    np.testing.assert_allclose(factors, 1, atol=0.1)
+
+
+def test_when_a_series_leaps_across_zero_under_a_logarithm_then_its_band_stays_in_sight():
+    values = 40 * np.exp(np.random.default_rng(0).normal(0, 0.02, 300).cumsum())
+    values[-11:-3] = [-100, -200, -300, -100, 200, 300, 400, 450]
+    model = {"transform": "log1p", "multi_models": "pooled", "lags": 14, "params": FEW_TREES}
+    job = job_for(single(values), model=model, horizon=3, holdout={"origins": 1})
+    model, exam = fitted(job)
+    made = model.predict(job.history, exam.origins, bands=True)
+    assert np.abs(made.point[..., None] + made.offsets).max() < 4 * max(450, made.point.max())

@@ -11,7 +11,6 @@ from lagwise.api.terminal import Terminal
 from lagwise.api.tuning import execute
 from lagwise.core.errors import LagwiseError
 from lagwise.core.settings import Settings
-from lagwise.store import write_table, write_text
 
 _TABLES = (".csv", ".parquet")
 _RECORD = ("forecast.csv", "trials.csv", "holdout.parquet", "shap.parquet", "record")
@@ -24,6 +23,7 @@ def tune(settings: Settings) -> None:
         out = _out(settings, folder, _TABLES, "") if settings.out else None
         run = execute(settings, folder, terminal)
     from lagwise.cli.results import show_run
+    from lagwise.store import write_table
 
     if out:
         write_table(run.effects["steps"] if settings.intervention else run.outcome.forecast, out)
@@ -42,6 +42,7 @@ def forecast(settings: Settings) -> None:
     with Terminal() as terminal:
         table = run.forecast(refit=settings.refit, **settings.data.model_dump(exclude_unset=True))
     from lagwise.cli.results import show_forecast
+    from lagwise.store import write_table
 
     write_table(table, out)
     for note in table.attrs["notes"]:
@@ -61,6 +62,7 @@ def explain(settings: Settings) -> None:
         )
     from lagwise.cli.results import show_contributions
     from lagwise.report import render_explanation
+    from lagwise.store import write_table, write_text
 
     if out.suffix.lower() == ".html":
         write_text(render_explanation(run.outcome, explanation, settings.explain.quantile), out)
@@ -75,6 +77,8 @@ def explain(settings: Settings) -> None:
 def report(settings: Settings) -> None:
     out = _out(settings, _run_dir(settings), (".html",), "") if settings.out else None
     page = _open(settings).redraw()
+    from lagwise.store import write_text
+
     if out:
         write_text(page.read_text(encoding="utf-8"), out)
     Terminal().say(f"Report: {out or page}")

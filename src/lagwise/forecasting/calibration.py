@@ -11,6 +11,7 @@ from lagwise.forecasting.forecaster import Forecasts
 _MOST_ERRORS = 20_000  # of one block of forecasts
 # Before any error is seen a band is stretched by this much. That belief counts as so many origins.
 _PRIOR, _PRIOR_ORIGINS = 1.1, 12.0
+_HEAVIEST = 10  # times the median weight, so that one wild band cannot resize all the others
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Calibration:
         if not rows.any():
             return prior
         weights, ratios = self._weights[rows], self._ratios[rows]
+        weights = np.minimum(weights, _HEAVIEST * np.median(weights))
         inside = (weights * (0.5 + np.abs(self._level[rows] - 0.5))).sum()
         found = ratios[min(np.searchsorted(weights.cumsum(), inside), len(ratios) - 1)]
         # Errors from one origin move together, so they count for less than their number.

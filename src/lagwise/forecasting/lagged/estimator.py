@@ -19,6 +19,7 @@ from lagwise.forecasting.lagged.spread import Spread
 from lagwise.forecasting.learners.base import Rows
 
 MEDIAN = 0.5
+_REACH = 3  # times the largest value in sight: undoing a logarithm can blow a band up without end
 
 
 class LagEstimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -82,6 +83,9 @@ class LagEstimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 features = self.regressors_[group, MEDIAN].encode(design.features)
                 around = self.spread_.offsets(features, centre)
                 quantiles = design.scaling.to_target(centre + around.T)
+                if self.recipe.transform == "log1p":
+                    largest = np.fmax(self._largest(lagged)[lines[cells]], np.abs(point))
+                    quantiles = quantiles.clip(*np.outer([-_REACH, _REACH], 1 + largest))
             found[cells] = (quantiles - point).T
         return found
 
@@ -120,6 +124,11 @@ class LagEstimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
     @property
     def _targets(self) -> int:
         return len(self.layout.of("target"))
+
+    def _largest(self, lagged: Lagged) -> Floats:
+        """The size of the largest value in each line's window."""
+        windows = [values for _, values in self.layout.pick(lagged, "target")]
+        return np.stack([np.fmax.reduce(np.abs(one), axis=1) for one in windows], axis=1).ravel()
 
     def _designs(self, lagged: Lagged, lines: Ints, outputs: Ints) -> Iterator[Any]:
         for group, cells, design in self.designs(lagged, lines, outputs):
