@@ -27,7 +27,7 @@ _ARGUMENTS: dict[Group, str] = {
     "future": "future_covariates",
 }
 _CELLS_PER_SERIES = 2_000_000  # of a lag matrix: what Darts could build in the time of one call
-_CELLS_AT_ONCE = 16_000_000
+_CELLS_AT_ONCE = 5_000_000  # beyond this, fresh memory for Darts' copies costs more than the work
 
 
 def darts_model(layout: Layout, estimator: Any) -> SKLearnModel:
