@@ -21,6 +21,7 @@ from lagwise.forecasting.lagged.scaling import (
 )
 
 _HISTORY_SHARE = 0.3  # of a line's size; it keeps a flat window from blowing up what follows
+_MEMORY, _SHORTEST_MEMORY = 1 / 16, 6  # a change's half-life: as a share of the window; in steps
 
 
 def design(layout: Layout, recipe: Recipe, lagged: Lagged, lines: Ints, outputs: Ints) -> Design:
@@ -69,8 +70,9 @@ def _scaling(
     kind, length = recipe.pooled.level, values.shape[1]
     # Rows with under a season behind them are sized unlike the rest, so they must be few.
     lag = layout.season if length >= 4 * layout.season else 1
-    fading = 0.5 ** (np.arange(length - lag)[::-1] / (length / 4))
-    local = mean(np.abs(values[:, lag:] - values[:, :-lag]), fading)
+    by_step, by_season = _typical_change(values, 1), _typical_change(values, lag)
+    # The change in a step also holds the seasonal shape, and that in a season also holds the trend.
+    local = np.sqrt(by_step * by_season)
     span = {"last": 1, "season": min(layout.recent, length)}.get(kind) or length
     name = "last value" if span == 1 else f"mean of the last {layout.words.span(span)}"
     level = first_finite(mean(values[:, -span:]), latest(values), history.level)
@@ -78,10 +80,15 @@ def _scaling(
     if kind == "history":
         level, size, name = first_finite(history.level), history.size, "mean of the whole history"
     # With under a season of history there is no seasonal change yet, only that from step to step.
-    unsized = ~(size > 0)
-    size = size.copy()
-    size[unsized] = mean(np.abs(np.diff(values[unsized], axis=1)))
-    size = usable_size(size, level)
+    size = usable_size(np.where(size > 0, size, by_step), level)
     if recipe.likelihood == "poisson":
         return Scaling(recipe.transform, np.zeros_like(level), size), None
     return Scaling(recipe.transform, level, size), name
+
+
+def _typical_change(values: Floats, lag: int) -> Floats:
+    """Over `lag` steps. Recent changes count most, since calm and wild stretches both last."""
+    length = values.shape[1]
+    half_life = max(_SHORTEST_MEMORY, length * _MEMORY)
+    fading = 0.5 ** (np.arange(length - lag)[::-1] / half_life)
+    return mean(np.abs(values[:, lag:] - values[:, :-lag]), fading)

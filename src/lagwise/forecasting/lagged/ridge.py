@@ -16,7 +16,11 @@ _OUTLIERS = 1000  # one value in so many, at either end
 
 
 class Ridge(Linear):
-    """A line follows an outlier anywhere, so its inputs are kept within their usual range."""
+    """For a table whose first column is the step. Each slope changes smoothly with the step, as
+    the last value matters more for tomorrow than for next month. At any one step it is a line.
+
+    A line follows an outlier anywhere, so its inputs are kept within their usual range.
+    """
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(replace(spec, params={}, estimator=FAMILIES["ridge"].estimator))
@@ -30,11 +34,24 @@ class Ridge(Linear):
         return super().fit(replace(rows, features=rows.features.clip(*self._bounds)))
 
     def contributions(self, features: Floats) -> Floats:
-        return super().contributions(features.clip(*self._bounds))
+        shares, width = super().contributions(features.clip(*self._bounds)), features.shape[1]
+        return np.column_stack([shares[:, :width] + shares[:, width:-1], shares[:, -1]])
 
     def state(self) -> State:
-        return super().state() | {"bounds": self._bounds.tolist()}
+        return super().state() | {"bounds": self._bounds.tolist(), "nearness": self._nearness}
 
     def restore(self, state: State, trusted: Trusted) -> Self:
         self._bounds = np.array(state["bounds"], dtype=np.float32)
+        self._nearness = state["nearness"]
         return super().restore(state, trusted)
+
+    def _prepare(self, features: Floats, fitting: bool = False) -> Floats:
+        """Each feature, and then each times how near its step is."""
+        standard = super()._prepare(features, fitting)
+        near = features[:, :1].astype(float) ** -0.5
+        if fitting:
+            self._nearness = [float(near.mean()), float(near.std()) + 1e-6]
+        centre, size = self._nearness
+        # The penalty keeps a fit well conditioned, so single precision does, in half the time.
+        precision = np.float32 if fitting else float
+        return np.hstack([standard, standard * ((near - centre) / size)], dtype=precision)

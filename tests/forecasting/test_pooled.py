@@ -1,0 +1,37 @@
+"""The pooled method's own parts: the size of a row, and the ridge model."""
+
+import numpy as np
+import pytest
+from forecasts import FEW_TREES, fitted, job_for, single
+
+from lagwise.forecasting.forecaster import Origins
+from lagwise.forecasting.lagged.ridge import Ridge
+from lagwise.forecasting.learners.base import Rows, Spec
+
+
+def fading_rows(rng, count):
+    """The first value's effect fades with the step, and the second has none."""
+    steps, values = rng.integers(1, 13, count), rng.normal(size=(count, 2))
+    return np.column_stack([steps, values]), values[:, 0] / np.sqrt(steps)
+
+
+def test_when_an_effect_fades_with_the_step_then_the_ridge_model_follows_and_credits_it():
+    rng = np.random.default_rng(0)
+    features, labels = fading_rows(rng, 4000)
+    ridge = Ridge(Spec("squared", 0)).fit(Rows(features, labels, np.ones(len(labels))))
+    features, labels = fading_rows(rng, 500)
+    one_slope = features @ np.linalg.lstsq(features, labels)[0]
+    allowed = np.abs(one_slope - labels).mean() / 4
+    assert np.abs(ridge.predict(features) - labels).mean() < allowed
+    assert np.abs(ridge.contributions(features)[:, 1] - labels).mean() < allowed
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_when_a_series_turns_wild_then_its_band_widens_within_weeks(seed):
+    rng = np.random.default_rng(seed)
+    noise = rng.normal(size=420) * np.where(np.arange(420) < 405, 1, 8)
+    job = job_for(single(100 + noise), model={"params": FEW_TREES})
+    model, _ = fitted(job)
+    origins = Origins(np.zeros(2, dtype=int), np.array([405, 420]))
+    calm, wild = np.ptp(model.predict(job.history, origins, bands=True).offsets, axis=-1)
+    assert wild.mean() > 3.5 * calm.mean()
