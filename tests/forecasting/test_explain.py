@@ -5,6 +5,8 @@ import pytest
 from forecasts import COVARIATES, FEW_TREES, every_pick, fitted, job_for, shops, single
 
 from lagwise.forecasting.families import FAMILIES
+from lagwise.forecasting.learners.base import Rows, Spec
+from lagwise.forecasting.learners.scikit import Scikit
 from lagwise.forecasting.members import forecaster
 from lagwise.forecasting.saved import Saved
 
@@ -137,3 +139,14 @@ def test_when_a_covariate_alone_moves_the_target_then_it_gets_the_credit():
     model = {"transform": "none", "pooled": {"level": "window"}}
     ranks, _ = importance(job_for(frame, model=model, data={"future_covariates": "x"}), "source")
     assert ranks["x"] > 5 * ranks["sales"]
+
+
+def test_when_any_estimator_is_linear_then_its_sampled_values_are_the_exact_ones():
+    rng = np.random.default_rng(0)
+    features, slopes = rng.normal(size=(700, 60)), rng.normal(size=60)  # two batches
+    spec = Spec("squared", 0, estimator="sklearn.linear_model.LinearRegression")
+    learner = Scikit(spec).fit(Rows(features, features @ slopes + 5, np.ones(700)))
+    usual = np.mean(learner.state()["background"], axis=0)
+    shares = learner.contributions(features)
+    np.testing.assert_allclose(shares[:, :-1], (features - usual) * slopes, atol=1e-8)
+    np.testing.assert_allclose(shares[:, -1], usual @ slopes + 5)

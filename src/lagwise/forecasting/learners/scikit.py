@@ -13,6 +13,7 @@ from lagwise.forecasting.learners.base import Learner, Rows
 from lagwise.forecasting.trust import require_trust
 
 _BACKGROUND = 16  # training rows that the model-agnostic explainer compares with
+_CELLS_AT_ONCE = 2_000_000  # a call to an estimator costs much, however few rows it is given
 _SLOW_WITH_WEIGHTS = ("HistGradientBoostingRegressor",)  # its binning then takes most of a fit
 
 
@@ -59,15 +60,15 @@ class Scikit(Learner):
         features, rng = self._prepare(features), np.random.default_rng(self.spec.seed)
         width = features.shape[1]
         shares = np.zeros((len(features), width + 1))
+        size = max(1, _CELLS_AT_ONCE // width**2)
         for start in self._background:
-            walk = np.tile(start, (len(features), 1))
-            before = self._predict(walk)
-            shares[:, -1] += before
-            for column in rng.permutation(width):
-                walk[:, column] = features[:, column]
-                after = self._predict(walk)
-                shares[:, column] += after - before
-                before = after
+            order = rng.permutation(width)
+            changed = order.argsort() < np.arange(width + 1)[:, None]  # by stage and feature
+            for rows in (slice(low, low + size) for low in range(0, len(features), size)):
+                walks = np.where(changed, features[rows, None], start)
+                stages = self._predict(walks.reshape(-1, width)).reshape(-1, width + 1)
+                shares[rows, order] += np.diff(stages)
+                shares[rows, -1] += stages[:, 0]
         return shares / len(self._background)
 
     def state(self) -> State:
