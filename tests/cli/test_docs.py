@@ -145,9 +145,8 @@ def small_budget(monkeypatch):
                 "holdout.refit_every": asked.holdout.refit_every or 0,
             }
         )
-        for name in ("n_estimators", "iterations"):
-            if name in asked.model.get("params", {}):
-                layers.add({f"model.params.{name}": 10})
+        if "n_estimators" in asked.model.get("params", {}):
+            layers.add({"model.params.n_estimators": 10})
         return checked(layers)
 
     monkeypatch.setattr(Layers, "settings", cut_down)

@@ -1,20 +1,18 @@
 import pytest
 
-from lagwise.core.errors import LagwiseError
 from lagwise.core.settings.model import Recipe
-from lagwise.forecasting.learners.base import Spec
-from lagwise.forecasting.learners.cat import CatBoost
-from lagwise.forecasting.learners.lgbm import LightGBM
 
 
-@pytest.mark.parametrize(("learner", "name"), [(CatBoost, "num_trees"), (LightGBM, "num_round")])
-def test_when_trees_are_counted_under_another_name_then_it_is_refused(learner, name):
-    with pytest.raises(LagwiseError, match=r"as model\.params\.n_estimators"):
-        learner(Spec("absolute", 0, {name: 500})).check()
-    learner(Spec("absolute", 0, {"n_estimators": 500})).check()
+@pytest.mark.parametrize(
+    ("family", "name"),
+    [("catboost", "iterations"), ("lgbm", "num_round"), ("xgboost_classifier", "num_boost_round")],
+)
+def test_when_trees_are_counted_under_another_name_then_that_replaces_the_default(family, name):
+    params = {name: 30, "n_estimators": 200, "depth": 3}
+    assert Recipe(family=family, params=params).params == {"n_estimators": 30, "depth": 3}
 
 
-def test_when_catboost_is_given_iterations_then_they_replace_the_default_count():
-    params = {"n_estimators": 200, "iterations": 30}
-    assert Recipe(family="catboost", params=params).params == {"n_estimators": 30}
+def test_when_the_name_means_something_else_then_it_is_kept():
+    params = {"n_estimators": 200, "max_iter": 30}
     assert Recipe(family="sklearn", params=params).params == params
+    assert Recipe(family="ridge", params={"max_iter": 30}).params == {"max_iter": 30}

@@ -13,6 +13,11 @@ AUTO = "auto"
 Count = Annotated[StrictInt, Field(ge=1)]
 _FARTHEST = 1_000_000  # lag; listing more would fill the memory before anything refused them
 Lag = Annotated[StrictInt, Field(ge=-_FARTHEST, le=_FARTHEST)]
+# The boosters' other names for n_estimators.
+_TREE_COUNTS = {
+    *("iterations", "num_iterations", "num_iteration", "n_iter", "max_iter", "num_boost_round"),
+    *("num_trees", "num_tree", "num_rounds", "num_round", "nrounds"),
+}
 
 
 class Span(Section):
@@ -97,10 +102,12 @@ class Recipe(Section):
     @field_validator("params")
     @classmethod
     def _one_count_of_trees(cls, params: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        """CatBoost's users know n_estimators as `iterations`."""
-        if "iterations" in params and info.data.get("family", "").startswith("catboost"):
-            params = dict(params)
-            params["n_estimators"] = params.pop("iterations")
+        """Under another name, it would override the smaller count of a cheap round."""
+        if "n_estimators" not in params or info.data.get("family") == "sklearn":
+            return params
+        params = dict(params)
+        for name in sorted(params.keys() & _TREE_COUNTS):
+            params["n_estimators"] = params.pop(name)
         return params
 
 

@@ -10,11 +10,6 @@ from lagwise.core.errors import LagwiseError, suggest
 from lagwise.forecasting.forecaster import State, Trusted
 
 Loss = Literal["absolute", "squared", "poisson", "quantile"]
-# The boosters' other names for n_estimators. They would override a smaller count that we set.
-_TREE_COUNTS = {
-    *("iterations", "num_iterations", "num_iteration", "n_iter", "max_iter", "num_boost_round"),
-    *("num_trees", "num_tree", "num_rounds", "num_round", "nrounds"),
-}
 
 
 @dataclass(frozen=True)
@@ -82,14 +77,6 @@ class Booster(Learner):
     """A learner that adds trees one by one, and so can stop early."""
 
     _TAIL = 0.15
-
-    def _refuse_unknown(self, known: Iterable[str], owner: str) -> None:
-        for name in sorted(self.spec.params.keys() & _TREE_COUNTS):
-            raise LagwiseError(
-                f"model.params.{name}: give the number of trees as model.params.n_estimators, "
-                "which racing and early stopping can lower."
-            )
-        super()._refuse_unknown(known, owner)
 
     def fit(self, rows: Rows) -> Self:
         params = dict(self.spec.params)
