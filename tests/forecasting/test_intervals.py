@@ -59,14 +59,19 @@ def test_when_errors_grow_with_the_step_then_so_does_the_band():
     assert above[-1] > 2.5 * above[0]
 
 
-def skill_of(ours, theirs):
+def skill_of(ours, theirs, naive=3):
     def rows(errors):
         ones = np.ones(errors.size)
         return Scored(0 * ones, errors.ravel(), ones, np.empty((errors.size, 0)), ())
 
     origins = np.arange(len(ours)).repeat(ours.shape[1])
-    rivals = {"naive": rows(3 * theirs), "seasonal_naive": rows(theirs)}
+    rivals = {"naive": rows(naive * theirs), "seasonal_naive": rows(theirs)}
     return skill("mase", rows(ours), rivals, origins)
+
+
+def test_when_the_baselines_tie_then_the_rival_is_called_naive():
+    theirs, ours = np.random.default_rng(0).normal(size=(2, 30, 24))
+    assert skill_of(ours, theirs, naive=1).baseline == "naive"
 
 
 def test_when_errors_are_halved_then_skill_is_a_half_against_the_better_baseline():

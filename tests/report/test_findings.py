@@ -104,6 +104,8 @@ def test_when_medians_run_low_then_the_metric_for_means_is_named(hourly, metric,
 
 def test_when_there_is_no_season_then_the_baseline_is_called_naive(hourly):
     run = with_skill(replace(hourly, panel=replace(hourly.panel, seasons=())), 0.4, 0.3, 0.5)
-    run = with_summary(run, baselines={"naive": {"mase": 1.0}, "seasonal_naive": {"mase": 1.0}})
+    tied = {"naive": {"mase": 1.0}, "seasonal_naive": {"mase": 1.0}}
+    skill = run.summary.skill.model_copy(update={"baseline": "naive"})  # as a tie is decided
+    run = with_summary(run, baselines=tied, skill=skill)
     assert findings(run).headline == "The model beats the naive baseline"
     assert "seasonal" not in " ".join(verdict(run))

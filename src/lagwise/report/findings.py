@@ -1,7 +1,7 @@
 """The verdict: what a careful reader should conclude from a run, in plain sentences."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from lagwise.core.metrics import METRICS, band
@@ -38,19 +38,15 @@ def verdict(outcome: Outcome) -> list[str]:
     return effect_sentences(outcome.summary) + found.statements + found.worries
 
 
-def with_distinct_baselines(outcome: Outcome) -> Outcome:
+def distinct_baselines(outcome: Outcome) -> dict[str, dict[str, float | None]]:
     """With no season, seasonal naive is only naive under another name."""
-    baselines, skill = dict(outcome.summary.baselines), outcome.summary.skill
-    if outcome.panel.season > 1 or baselines.pop("seasonal_naive", {}) != baselines.get("naive"):
-        return outcome
-    if skill.baseline not in baselines:
-        skill = skill.model_copy(update={"baseline": "naive"})
-    update = {"baselines": baselines, "skill": skill}
-    return replace(outcome, summary=outcome.summary.model_copy(update=update))
+    baselines = dict(outcome.summary.baselines)
+    if outcome.panel.season == 1 and baselines.get("seasonal_naive") == baselines.get("naive"):
+        baselines.pop("seasonal_naive", None)
+    return baselines
 
 
 def findings(outcome: Outcome) -> Findings:
-    outcome = with_distinct_baselines(outcome)
     summary = outcome.summary
     statements = [_winner(outcome), _error(outcome), _skill(summary), _coverage(outcome)]
     worries = [*summary.warnings, _decline(summary), _bias(outcome)]
@@ -96,7 +92,7 @@ def _error(outcome: Outcome) -> str:
     horizon = words.count(outcome.plan.horizon, words.step_unit(outcome.panel.clock))
     others = [
         f"{words.score(scores[metric], metric)} for {words.baseline_title(name)}"
-        for name, scores in summary.baselines.items()
+        for name, scores in distinct_baselines(outcome).items()
         if scores.get(metric) is not None
     ]
     against = f", against {words.listing(others)}" if others else ""

@@ -7,7 +7,6 @@ from lagwise.core.outcome import Outcome
 from lagwise.report import html, marks
 from lagwise.report.chart import Chart, Pane, Spec
 from lagwise.report.class_view import class_views
-from lagwise.report.findings import with_distinct_baselines
 from lagwise.report.sections import SECTIONS, Section
 from lagwise.report.view import View, views
 
@@ -16,7 +15,6 @@ FIGURE_WIDTH = 760
 
 def render_report(outcome: Outcome) -> str:
     """One HTML page that needs no network."""
-    outcome = with_distinct_baselines(outcome)
     return html.render(
         "report.html",
         outcome=outcome,
@@ -32,7 +30,7 @@ def save_figures(
     """Write each chart of the report, as it first appears, to `folder`. Needs no browser."""
     Path(folder).mkdir(parents=True, exist_ok=True)
     paths = []
-    for section, panes in _sections(with_distinct_baselines(outcome)):
+    for section, panes in _sections(outcome):
         for number, pane in enumerate(panes, start=1):
             # Targets go by number: a column's name may not be a valid file name.
             suffix = f"-target{number}" if len(panes) > 1 else ""

@@ -2,7 +2,7 @@
 
 from lagwise.core.metrics import METRICS, band
 from lagwise.report.chart import Pane
-from lagwise.report.findings import findings
+from lagwise.report.findings import distinct_baselines, findings
 from lagwise.report.view import View
 
 
@@ -11,6 +11,7 @@ def build(view: View) -> Pane:
     defined = [name for name in METRICS if summary.holdout.get(name) is not None]
     facts = {
         "found": findings(view.outcome),
+        "baselines": distinct_baselines(view.outcome),
         "band": band(view.outcome.settings.quantiles),
         "metrics": sorted(defined, key=lambda name: name != summary.metric),
     }
