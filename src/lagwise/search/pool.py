@@ -29,6 +29,8 @@ _THREAD_COUNTS = (
     "NUMEXPR_NUM_THREADS",
     "LOKY_MAX_CPU_COUNT",
 )
+# Or glibc hands each large array's memory back, and mapping it again takes a tenth of a run.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 _PROGRAM = "from lagwise.search.worker import serve; serve()"
 _GRACE_SECONDS = 0.5  # for a cancelled task to stop, which spares its process a new start
 
@@ -47,13 +49,13 @@ class _Process:
     def _start(self, preload: Sequence[str]) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
         paths = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
-        threads = dict.fromkeys(_THREAD_COUNTS, "1")
+        ours = dict.fromkeys(_THREAD_COUNTS, "1") | {"PYTHONPATH": paths, "PYTHONHASHSEED": "0"}
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM, *preload],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env={**os.environ, **threads, "PYTHONPATH": paths, "PYTHONHASHSEED": "0"},
+            env={**_KEEP_MEMORY, **os.environ, **ours},
             start_new_session=True,  # Ctrl-C is for the parent, and must not look like a crash
         )
 
