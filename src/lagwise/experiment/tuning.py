@@ -25,7 +25,7 @@ def tune(
     """
     from lagwise.report import render_report
 
-    find_sampler(settings.search.sampler)  # its library loads while the workers start
+    find_sampler(settings.search.sampler)  # a wrong name is refused before any data is read
     folder = RunFolder(settings.run_dir or ".")
     settings, job = prepare(settings, table)
     space = Space.parse(job.searched())

@@ -5,7 +5,6 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -25,7 +24,6 @@ class Sampler:
     # Otherwise its first point is the default candidate, and costly points are skipped.
     exhaustive: bool = False
     refines: bool = False  # spends half of the trials near the best of the other half
-    needs: str | None = None  # a module that is slow to import
 
 
 def latin_hypercube(
@@ -60,10 +58,10 @@ def grid(space: Space, settings: SearchSettings, rng: np.random.Generator) -> li
 
 
 SAMPLERS: dict[str, Sampler] = {
-    "lhs": Sampler(latin_hypercube, needs="scipy.stats"),
+    "lhs": Sampler(latin_hypercube),
     "random": Sampler(independent),
     "grid": Sampler(grid, exhaustive=True),
-    "refine": Sampler(latin_hypercube, refines=True, needs="scipy.stats"),
+    "refine": Sampler(latin_hypercube, refines=True),
     "none": Sampler(lambda *_: [{}]),
 }
 
@@ -72,8 +70,6 @@ def find_sampler(name: str) -> Sampler:
     if name not in SAMPLERS:
         known = ", ".join(SAMPLERS)
         raise LagwiseError(f"search.sampler={name} is not one of {known}.{suggest(name, SAMPLERS)}")
-    if module := SAMPLERS[name].needs:
-        import_module(module)
     return SAMPLERS[name]
 
 

@@ -19,7 +19,6 @@ from lagwise.forecasting.lagged.spread import Spread
 from lagwise.forecasting.learners.base import Rows
 
 MEDIAN = 0.5
-_REACH = 3  # times the largest value in sight: undoing a logarithm can blow a band up without end
 
 
 class LagEstimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -79,13 +78,11 @@ class LagEstimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
             if self.spread_ is None:
                 quantiles = np.array([self.value(group, design, q) for q in self.task.levels])
             else:
-                centre = design.scaling.to_model(point)
                 features = self.regressors_[group, MEDIAN].encode(design.features)
-                around = self.spread_.offsets(features, centre)
-                quantiles = design.scaling.to_target(centre + around.T)
-                if self.recipe.transform == "log1p":
-                    largest = np.fmax(self._largest(lagged)[lines[cells]], np.abs(point))
-                    quantiles = quantiles.clip(*np.outer([-_REACH, _REACH], 1 + largest))
+                around = self.spread_.offsets(features, design.scaling.to_model(point))
+                quantiles = design.scaling.band(
+                    point, around.T, self._largest(lagged)[lines[cells]]
+                )
             found[cells] = (quantiles - point).T
         return found
 

@@ -11,6 +11,7 @@ from lagwise.core.arrays import Floats, Ints
 Curve = Callable[[Floats], Floats]
 _FLAT = 0.02
 _LARGEST_LOG = 60.0  # keeps a wild forecast finite
+_REACH = 3  # of a band, in times the largest value in sight
 
 # Each is mirrored below zero, so that a late negative value cannot break a fitted model.
 _CURVES: dict[str, tuple[Curve, Curve]] = {
@@ -68,3 +69,15 @@ class Scaling:
 
     def to_target(self, values: Floats) -> Floats:
         return unbend(self.transform, self.level + self.size * values)
+
+    def band(self, point: Floats, offsets: Floats, largest: Floats) -> Floats:
+        """The quantiles that lie `offsets` (level, row) from `point`, in the target's units.
+
+        `largest` is the size of the largest value in each row's window.
+        """
+        quantiles = self.to_target(self.to_model(point) + offsets)
+        if self.transform != "log1p":
+            return quantiles
+        # Undoing a logarithm can blow a band up without end.
+        reach = _REACH * (1 + np.fmax(largest, np.abs(point)))
+        return quantiles.clip(-reach, reach)

@@ -51,9 +51,8 @@ class LightGBM(Booster):
             valid = data.create_valid(tail.features, tail.labels - start, tail.weights)
             stopping["valid_sets"], params["early_stopping_round"] = [valid], patience
         self._booster = booster = lightgbm.train(params, data, trees, **stopping)
-        # Into the first tree, so that the saved booster is complete.
-        for leaf in range(booster.dump_model(num_iteration=1)["tree_info"][0]["num_leaves"]):
-            booster.set_leaf_output(0, leaf, booster.get_leaf_output(0, leaf) + start)
+        if start:
+            _add_to_first_tree(booster, start)
         return booster.best_iteration or trees
 
     def predict(self, features: Floats) -> Floats:
@@ -77,6 +76,12 @@ class LightGBM(Booster):
 
 def _can_split(data: lightgbm.Dataset) -> bool:
     return any(data.feature_num_bin(i) for i in range(data.construct().num_feature()))
+
+
+def _add_to_first_tree(booster: lightgbm.Booster, amount: float) -> None:
+    """So that the saved booster is complete."""
+    for leaf in range(booster.dump_model(num_iteration=1)["tree_info"][0]["num_leaves"]):
+        booster.set_leaf_output(0, leaf, booster.get_leaf_output(0, leaf) + amount)
 
 
 def _rounded_absolute(rows: Rows, start: float) -> Callable[..., tuple[Floats, Floats]]:
