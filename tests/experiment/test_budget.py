@@ -10,7 +10,8 @@ from lagwise.experiment.budget import Budget
 
 # A fit on all the data takes two seconds, and one on a fold half as long.
 JOB = SimpleNamespace(
-    cost_before=lambda _, fold: 1 if fold.cutoff else 2, plan=SimpleNamespace(folds=[Fold((-9,))])
+    before=lambda fold: SimpleNamespace(cost=lambda _: 1 if fold.cutoff else 2),
+    plan=SimpleNamespace(folds=[Fold((-9,))], final=Fold((0,))),
 )
 DEFAULT = Candidate({})
 FINALISTS = [Trial(DEFAULT, "finished", {0: Score(1, seconds=1)})]
@@ -56,5 +57,5 @@ def test_when_there_are_10_seconds_for_1000_trials_then_it_stops_early_with_a_wi
 def test_when_the_holdout_is_most_of_the_data_then_a_final_fit_counts_as_more_work(family):
     job = job_for(shops(400), family, holdout={"origins": 45})
     default = Candidate(default_of(job))
-    assert job.cost_before(default, job.plan.holdout[0]) == job.cost(default)
-    assert job.cost_before(default, Fold((0,))) > job.cost_before(default, job.plan.folds[-1])
+    assert job.before(job.plan.holdout[0]).cost(default) == job.cost(default)
+    assert job.before(job.plan.final).cost(default) > job.before(job.plan.folds[-1]).cost(default)

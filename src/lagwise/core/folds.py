@@ -42,6 +42,11 @@ class Plan:
     folds: tuple[Fold, ...]  # what the search scores
     holdout: tuple[Fold, ...]  # one for each refit of the winner
 
+    @property
+    def final(self) -> Fold:
+        """The fit for the real forecast."""
+        return Fold((0,), self.holdout[0].window)
+
     def anchors(self, panel: Panel) -> Ints:
         """The position that offset zero stands for, in each series."""
         return panel.end if self.align == "end" else np.full_like(panel.end, panel.end.max())

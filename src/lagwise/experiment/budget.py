@@ -4,15 +4,14 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 
-from lagwise.core.folds import Fold
 from lagwise.core.trial import Candidate, Trial
 from lagwise.forecasting.blend import MOST_MEMBERS
 from lagwise.forecasting.job import Job
 
 FITS_EACH = 2  # the fewest for a member of the winner: before the holdout, and on everything
-_FINAL = Fold((0,))
 _CLOSING_SECONDS = 1.5  # to explain, draw and save
 _LEAST_SEARCHED, _LEAST_KEPT = 0.5, 0.15  # shares of the limit: for the search, and for after it
 
@@ -28,7 +27,7 @@ class Budget:
         """Leaves time to confirm a full blend, as far as the search keeps its own share."""
         if self.limit is None:
             return None
-        each = self.job.cost_before(default, _FINAL) if default else 0
+        each = self._final.cost(default) if default else 0
         fitting = math.ceil(MOST_MEMBERS * FITS_EACH / self.workers) * each
         kept = max(fitting + _CLOSING_SECONDS, _LEAST_KEPT * self.limit)
         return max(self.began + self.limit - kept, time.monotonic() + _LEAST_SEARCHED * self.limit)
@@ -45,6 +44,10 @@ class Budget:
 
     def _final_seconds(self, trial: Trial) -> float:
         """Its newest fold's time, scaled up to all the data, which may be several times as long."""
-        newest, cost = max(trial.scores), self.job.cost_before
-        then = cost(trial.candidate, self.job.plan.folds[newest])
-        return trial.scores[newest].seconds * cost(trial.candidate, _FINAL) / max(then, 1e-9)
+        newest = max(trial.scores)
+        then = self.job.before(self.job.plan.folds[newest]).cost(trial.candidate)
+        return trial.scores[newest].seconds * self._final.cost(trial.candidate) / max(then, 1e-9)
+
+    @cached_property
+    def _final(self) -> Job:
+        return self.job.before(self.job.plan.final)

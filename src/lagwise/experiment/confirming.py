@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lagwise.core.arrays import Floats
-from lagwise.core.folds import Fold, Plan
+from lagwise.core.folds import Plan
 from lagwise.core.metrics import Scored
 from lagwise.core.observer import Observer
 from lagwise.core.outcome import Explanation
@@ -57,7 +57,7 @@ def confirm(
     plan = kind.with_refits(job.plan, every, job.panel)
     future, lacks = kind.future(job.history, job.task, choice.values)
     exams = [*(job.exam([fold]) for fold in plan.holdout), future]
-    folds = [*plan.holdout, Fold((0,), plan.holdout[0].window)]
+    folds = [*plan.holdout, plan.final]
     weights, recipes = members(choice.values)
 
     tasks = [

@@ -19,6 +19,7 @@ class Family:
     likelihoods: tuple[str, ...] = ()
     estimator: str | None = None  # the scikit-learn class that the learner wraps
     is_linear: bool = False
+    is_local: bool = False  # it fits a model for each series
     forecaster: str = "lagged.model:LagModel"
     space: str = "lagged.space:LagSpace"
     extra: str | None = None  # an optional library, and the extra of that name that installs it
@@ -50,7 +51,7 @@ def _trees(title: str, estimator: str, work: float) -> Family:
 def _local(title: str, forecaster: str, space: str, extra: str | None = None) -> Family:
     """A model for each series. It has no lag matrix, and its space counts its work."""
     forecaster, space = f"statistical.{forecaster}", f"statistical.space:{space}"
-    return Family(title, "", 0, forecaster=forecaster, space=space, extra=extra)
+    return Family(title, "", 0, is_local=True, forecaster=forecaster, space=space, extra=extra)
 
 
 def _classifier(title: str, learner: str, work: float) -> Family:

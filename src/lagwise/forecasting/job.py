@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from lagwise.core.folds import Fold, Plan
 from lagwise.core.metrics import METRICS, measure
@@ -23,6 +24,7 @@ from lagwise.forecasting.scoring import Exam, mix
 
 # Of a larger fold, every candidate is scored on the same seeded sample of this many forecasts.
 MOST_SCORED = 2000
+_FEWEST_LOCAL = 4  # series of a cheap round, for a family with a model for each
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,9 @@ class Job:
     def cost(self, candidate: Candidate) -> float:
         return sum(self._space.cost(Recipe(**one)) for one in members(candidate.values)[1])
 
-    def cost_before(self, candidate: Candidate, fold: Fold) -> float:
-        """`cost` is for the data before the holdout; this is for the data before any fold."""
-        return replace(self, plan=replace(self.plan, holdout=(fold,))).cost(candidate)
+    def before(self, fold: Fold) -> "Job":
+        """`cost` is for the data before the holdout. This job's is for the data before `fold`."""
+        return replace(self, plan=replace(self.plan, holdout=(fold,)))
 
     def exam(self, folds: Sequence[Fold]) -> Exam:
         """Every series that has begun, from each of these folds' origins."""
@@ -92,7 +94,12 @@ class Job:
         count = max(fewest, int(min(len(rows), MOST_SCORED) * fidelity**0.6))
         ranks = np.random.default_rng(fold).permutation(len(self.panel.ids))
         order = np.lexsort((-exam.offsets[rows], ranks[exam.origins.series[rows]]))
-        return exam[np.sort(rows[order[:count]])]
+        rows = rows[order[:count]]
+        if family(self.model["family"]).is_local:  # so each series scored is one more fit
+            series = pd.unique(exam.origins.series[rows])
+            most = max(_FEWEST_LOCAL, round(fidelity * len(self.panel.ids)))
+            rows = rows[np.isin(exam.origins.series[rows], series[:most])]
+        return exam[np.sort(rows)]
 
     def training(self, fold: Fold, fidelity: float = 1.0, bands: bool = True) -> Training:
         cutoffs = self.plan.anchors(self.panel) + fold.cutoff

@@ -195,6 +195,15 @@ def test_when_a_round_is_cheap_then_it_learns_less_and_only_the_series_asked_for
     assert lengths == [400]
 
 
+def test_when_there_are_many_series_then_only_a_cheap_round_leaves_some_out():
+    frame = shops(count=60)
+    local, pooled = job_for(frame, "arima"), job_for(frame)
+    counts = [len(set(local.fold_exam(0, share).origins.series)) for share in (0.03, 0.1, 1)]
+    assert counts == [4, 6, 60]
+    # A sweep ranks families by their full folds.
+    np.testing.assert_array_equal(local.fold_exam(0).actual, pooled.fold_exam(0).actual)
+
+
 @pytest.mark.parametrize(
     ("name", "model", "message"),
     [

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
+from sklearn import config_context
 from sklearn.neural_network import MLPRegressor
 
 from lagwise.core.arrays import Floats, Ints
@@ -123,6 +124,7 @@ def _windows(residuals: Floats, lags: int, steps: int) -> tuple[Floats, Floats]:
     return inputs[rows], labels[rows]
 
 
+@config_context(assume_finite=True, skip_parameter_validation=True)  # or it checks at each epoch
 def _trained(
     inputs: Floats, labels: Floats, params: NetParams, fidelity: float, seed: int
 ) -> MLPRegressor:
@@ -130,12 +132,15 @@ def _trained(
         hidden_layer_sizes=(NET_WIDTH,) * params.hidden_layers,
         learning_rate_init=params.learning_rate,
         batch_size=min(params.batch_size, len(inputs)),
-        random_state=np.random.RandomState(seed),  # a number would repeat one shuffle
+        shuffle=False,  # its own shuffling takes a quarter of a fit
+        random_state=seed,
     )
+    rng = np.random.default_rng(seed)
     missing, known = np.isnan(labels), np.nan_to_num(labels)
     gappy = missing.any(axis=1)
     for _ in range(max(min(params.epochs, _FEWEST_EPOCHS), round(params.epochs * fidelity**0.5))):
-        network.partial_fit(inputs, known if known.shape[1] > 1 else known[:, 0])
+        order = rng.permutation(len(inputs))
+        network.partial_fit(inputs[order], known[order] if known.shape[1] > 1 else known[order, 0])
         if gappy.any():
             # scikit-learn cannot mask a label. The network's own output teaches it nothing.
             known[missing] = network.predict(inputs[gappy]).reshape(gappy.sum(), -1)[missing[gappy]]
