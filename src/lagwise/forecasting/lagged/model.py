@@ -1,6 +1,7 @@
 """A lag model as a forecaster: draws its training rows, and forecasts through Darts."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -49,7 +50,9 @@ _RECURSIVE = (
 
 class LagModel:
     def __init__(self, recipe: Recipe, task: Task) -> None:
-        self.recipe, self.task, self.fit_seconds = recipe, task, 0.0
+        # Another half-life draws other rows and features, so a blend's members err differently.
+        seed = (task.seed + round(1e6 * (recipe.half_life or 0))) % 2**31
+        self.recipe, self.task, self.fit_seconds = recipe, replace(task, seed=seed), 0.0
         self._skipped = task.lead - recipe.output_chunk_shift  # steps forecast but not wanted
         self._n = self._skipped + task.horizon
 
@@ -70,8 +73,7 @@ class LagModel:
         first = training.first + np.minimum(
             needed, (training.cutoffs - training.first).clip(0) // share
         )
-        # Another half-life draws other rows, so a blend has learned from more than any member.
-        rng = np.random.default_rng([self.task.seed, round(1e6 * (recipe.half_life or 0))])
+        rng = np.random.default_rng([self.task.seed, 1])  # apart from the estimator's draws
         budget = origin_budget(recipe, layout)
         in_phase = self.estimator.is_pooled and self.task.horizon % layout.season == 0
         sample = draw_origins(

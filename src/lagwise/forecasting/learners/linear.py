@@ -13,7 +13,7 @@ from lagwise.forecasting.learners.scikit import Scikit
 _KEPT = ("_means", "_sizes", "_slopes", "_intercept")
 # Reweighted least squares: rounds, and the residual (as a share of the mean one) below which
 # the loss is rounded off. Outer quantiles need a sharper corner than the median does.
-_REWEIGHTING = {"absolute": (3, 0.3), "quantile": (20, 0.02)}
+_REWEIGHTING = {"absolute": (4, 0.15), "quantile": (20, 0.02)}
 
 
 class Linear(Scikit):
