@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from forecasts import FEW_TREES, fitted, job_for, single
+from forecasts import FEW_TREES, every_pick, fitted, job_for, single
 
 from lagwise.forecasting.forecaster import Origins
 from lagwise.forecasting.lagged.ridge import Ridge
@@ -35,3 +35,15 @@ def test_when_a_series_turns_wild_then_its_band_widens_within_weeks(seed):
     origins = Origins(np.zeros(2, dtype=int), np.array([405, 420]))
     calm, wild = np.ptp(model.predict(job.history, origins, bands=True).offsets, axis=-1)
     assert wild.mean() > 3.5 * calm.mean()
+
+
+def test_when_a_series_plunges_below_zero_under_a_logarithm_then_its_forecast_stays_in_sight():
+    steps = np.convolve(np.random.default_rng(0).normal(0, 0.02, 311), np.ones(12), "valid")
+    values = 40 * np.exp(steps.cumsum() / 4)  # changes persist, so the model extends them
+    values[-13:] = [30, 10, -3, -17, -50, -125, *np.zeros(7)]
+    model = {"transform": "log1p", "multi_models": "pooled", "pooled": {"linear": 0.9}}
+    model, exam = fitted(job_for(single(values), model=model, holdout={"origins": 1}))
+    point = model.predict(exam.history, exam.origins, bands=False).point.ravel()
+    assert -4 * max(125, values.max()) < point.min() < -125
+    terms = model.explain(exam.history, every_pick(exam, [0])).table
+    np.testing.assert_allclose(terms.groupby("pick").contribution.sum(), point, rtol=1e-5)

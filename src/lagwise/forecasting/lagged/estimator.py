@@ -80,9 +80,7 @@ class LagEstimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
             else:
                 features = self.regressors_[group, MEDIAN].encode(design.features)
                 around = self.spread_.offsets(features, design.scaling.to_model(point))
-                quantiles = design.scaling.band(
-                    point, around.T, self._largest(lagged)[lines[cells]]
-                )
+                quantiles = design.scaling.band(point, around.T)
             found[cells] = (quantiles - point).T
         return found
 
@@ -121,11 +119,6 @@ class LagEstimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
     @property
     def _targets(self) -> int:
         return len(self.layout.of("target"))
-
-    def _largest(self, lagged: Lagged) -> Floats:
-        """The size of the largest value in each line's window."""
-        windows = [values for _, values in self.layout.pick(lagged, "target")]
-        return np.stack([np.fmax.reduce(np.abs(one), axis=1) for one in windows], axis=1).ravel()
 
     def _designs(self, lagged: Lagged, lines: Ints, outputs: Ints) -> Iterator[Any]:
         for group, cells, design in self.designs(lagged, lines, outputs):

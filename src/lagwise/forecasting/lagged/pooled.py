@@ -3,6 +3,8 @@
 A "line" is one target at one origin, numbered `origin * targets + target`.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from lagwise.core.arrays import Floats, Ints
@@ -17,6 +19,7 @@ from lagwise.forecasting.lagged.scaling import (
     bend,
     bent_size,
     first_finite,
+    largest_size,
     usable_size,
 )
 
@@ -28,10 +31,14 @@ def design(layout: Layout, recipe: Recipe, lagged: Lagged, lines: Ints, outputs:
     targets = layout.pick(lagged, "target")
     length = max(-channel.lags[0] for channel, _ in targets)
     windows = [covariates.dense(channel, values, length) for channel, values in targets]
-    values = bend(recipe.transform, np.stack(windows, axis=1).reshape(-1, length))
+    plain = np.stack(windows, axis=1).reshape(-1, length)
+    values = bend(recipe.transform, plain)
     mean_, change = _by_line(layout, lagged, "mean"), _by_line(layout, lagged, "change")
     history = Scaling(
-        recipe.transform, bend(recipe.transform, mean_), bent_size(recipe.transform, change, mean_)
+        recipe.transform,
+        bend(recipe.transform, mean_),
+        bent_size(recipe.transform, change, mean_),
+        largest_size(plain, mean_),
     )
     scaling, level = _scaling(layout, recipe, values, history)
     window = Window(((values - scaling.level[:, None]) / scaling.size[:, None]).astype(np.float32))
@@ -82,8 +89,8 @@ def _scaling(
     # With under a season of history there is no seasonal change yet, only that from step to step.
     size = usable_size(np.where(size > 0, size, by_step), level)
     if recipe.likelihood == "poisson":
-        return Scaling(recipe.transform, np.zeros_like(level), size), None
-    return Scaling(recipe.transform, level, size), name
+        return replace(history, level=np.zeros_like(level), size=size), None
+    return replace(history, level=level, size=size), name
 
 
 def _typical_change(values: Floats, lag: int) -> Floats:

@@ -11,7 +11,7 @@ from lagwise.core.arrays import Floats, Ints
 Curve = Callable[[Floats], Floats]
 _FLAT = 0.02
 _LARGEST_LOG = 60.0  # keeps a wild forecast finite
-_REACH = 3  # of a band, in times the largest value in sight
+_REACH = 3  # in times the largest value in sight
 
 # Each is mirrored below zero, so that a late negative value cannot break a fitted model.
 _CURVES: dict[str, tuple[Curve, Curve]] = {
@@ -55,29 +55,36 @@ def first_finite(*levels: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Scaling:
-    """Model units are `(bend(y) - level) / size`, with a level and a size for each row."""
+    """Model units are `(bend(y) - level) / size`, with a level and a size for each row.
+
+    `largest` is the size of the largest value that a row has in sight. Undoing a logarithm can
+    blow a number up without end, so that bounds bands, and forecasts below zero.
+    """
 
     transform: str
     level: Floats
     size: Floats
+    largest: Floats
 
     def __getitem__(self, rows: Ints) -> "Scaling":
-        return Scaling(self.transform, self.level[rows], self.size[rows])
+        return Scaling(self.transform, self.level[rows], self.size[rows], self.largest[rows])
 
     def to_model(self, values: Floats) -> Floats:
         return (bend(self.transform, values) - self.level) / self.size
 
     def to_target(self, values: Floats) -> Floats:
-        return unbend(self.transform, self.level + self.size * values)
+        found = unbend(self.transform, self.level + self.size * values)
+        # Growth above zero may well be exponential. A plunge below it only looks so.
+        return np.maximum(found, -self._reach(0.0))
 
-    def band(self, point: Floats, offsets: Floats, largest: Floats) -> Floats:
-        """The quantiles that lie `offsets` (level, row) from `point`, in the target's units.
+    def band(self, point: Floats, offsets: Floats) -> Floats:
+        """The quantiles that lie `offsets` (level, row) from `point`, in the target's units."""
+        return np.minimum(self.to_target(self.to_model(point) + offsets), self._reach(point))
 
-        `largest` is the size of the largest value in each row's window.
-        """
-        quantiles = self.to_target(self.to_model(point) + offsets)
-        if self.transform != "log1p":
-            return quantiles
-        # Undoing a logarithm can blow a band up without end.
-        reach = _REACH * (1 + np.fmax(largest, np.abs(point)))
-        return quantiles.clip(-reach, reach)
+    def _reach(self, point: Floats | float) -> Floats | float:
+        return _REACH * (1 + np.fmax(self.largest, point)) if self.transform == "log1p" else np.inf
+
+
+def largest_size(window: Floats, mean: Floats) -> Floats:
+    """Of each row's values and its series' mean, ignoring what is missing."""
+    return np.fmax(np.fmax.reduce(np.abs(window), axis=1), np.abs(mean))

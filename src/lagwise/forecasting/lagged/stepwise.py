@@ -6,7 +6,7 @@ from lagwise.core.arrays import Floats, Ints
 from lagwise.core.settings.model import Recipe
 from lagwise.forecasting.lagged.features import Design, Feature, Table, latest
 from lagwise.forecasting.lagged.layout import Channel, Lagged, Layout
-from lagwise.forecasting.lagged.scaling import Scaling, first_finite, usable_size
+from lagwise.forecasting.lagged.scaling import Scaling, first_finite, largest_size, usable_size
 
 
 def design(layout: Layout, recipe: Recipe, lagged: Lagged, lines: Ints, outputs: Ints) -> Design:
@@ -48,11 +48,12 @@ def _feature(layout: Layout, channel: Channel, back: int, is_own: bool) -> Featu
 
 def _scaling(layout: Layout, recipe: Recipe, lagged: Lagged, target: int) -> Scaling:
     mean, change = (layout.pick(lagged, role)[target][1][:, 0] for role in ("mean", "change"))
+    window = layout.pick(lagged, "target")[target][1]
     level, size = np.zeros_like(mean), np.ones_like(mean)
     if recipe.transform in ("diff", "scale"):
         size = usable_size(change, mean)
     if recipe.transform == "diff":
-        level = first_finite(latest(layout.pick(lagged, "target")[target][1]), mean)
+        level = first_finite(latest(window), mean)
     elif recipe.transform == "scale" and recipe.likelihood != "poisson":
         level = first_finite(mean)
-    return Scaling(recipe.transform, level, size)
+    return Scaling(recipe.transform, level, size, largest_size(window, mean))
