@@ -2,9 +2,10 @@
 
     python experiments/benchmark_features.py [--only family=lgbm sampler] [--routes cli] [--list]
 
-Each feature is the default run with one thing changed. A sweep has that one job, so its excess is
-the sweep's own cost. "Outside fitting" is the share of the workers' time (seconds times workers)
-not spent in estimators' own fitting; waiting counts as outside.
+Each feature is the default run with one thing changed; a file format is timed without a search,
+which would hide its cost. A sweep has that one job, so its excess is the sweep's own cost.
+"Outside fitting" is the share of the workers' time (seconds times workers) not spent in
+estimators' own fitting; waiting counts as outside.
 """
 
 import json
@@ -33,11 +34,12 @@ from measuring import (
 from synthetic import ROLES, sales
 
 from lagwise.api.configs import options as configs
+from lagwise.forecasting.families import FAMILIES
 
 PLANNED = 30  # days of promotions ahead
 SIZES = {"small": (1, 300 - PLANNED), "usual": (10, 730), "large": (100, 730)}  # series, days
 ROUTES = ("cli", "sweep", "python")
-DEFAULT = "family=lgbm"
+DEFAULT = "family=lgbm"  # also the sampler lhs, and the format csv
 WRITERS: dict[str, Callable[..., None]] = {
     "csv": pd.DataFrame.to_csv,
     "csv.gz": pd.DataFrame.to_csv,
@@ -83,13 +85,13 @@ def features() -> list[Feature]:
         *map(family, configs("model")),
         *each("multi_models", "model.multi_models", ["pooled", True, False]),
         *each("likelihood", "model.likelihood", ["quantile", "poisson"]),
-        *each("sampler", "search", [name for name in configs("search") if name != "grid"]),
+        *each("sampler", "search", [n for n in configs("search") if n not in ("lhs", "grid")]),
         Feature("sampler=grid", {"search": "grid"} | _SMALL_GRID),
         command("forecast", "forecast()"),
         command("refit", "forecast(refit=True)", command="forecast", refit=True),
         command("explain", "explanation()"),
         command("report", "redraw()"),
-        *(Feature(f"format={suffix}", suffix=suffix) for suffix in WRITERS),
+        *(Feature(f"format={end}", {"search": "none"}, end) for end in WRITERS if end != "csv"),
     ]
 
 
@@ -176,7 +178,13 @@ def targets(results: Mapping[Key, Result]) -> dict[str, bool | None]:
         }
 
     usual = {key: (key[0], "usual", key[2]) for key in results if key[1] == "large"}
-    lgbm = {key: (DEFAULT, *key[1:]) for key in results if key[0].startswith("family=")}
+    # A model for each series must cost more on a panel; docs/statistical-models.md says so.
+    shared = {f"family={name}" for name, kind in FAMILIES.items() if not kind.is_local}
+    lgbm = {
+        key: (DEFAULT, *key[1:])
+        for key in results
+        if key[0] in shared or (key[0].startswith("family=") and key[1] == "small")
+    }
     checks = {
         "--help and a config error answer in under 1 s": under(
             1, lambda name, _: name.startswith("start=")
@@ -187,7 +195,9 @@ def targets(results: Mapping[Key, Result]) -> dict[str, bool | None]:
         "ten times the data costs at most ten times the time and memory": at_most(
             10, usual, "seconds", "peak_gb"
         ),
-        "no family takes over three times lgbm's time": at_most(3, lgbm, "seconds"),
+        "no family takes over three times lgbm's time, but for local ones on panels": at_most(
+            3, lgbm, "seconds"
+        ),
         "every run finishes": {key: finished(result) for key, result in results.items()},
     }
     verdicts = {}

@@ -15,17 +15,8 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-import pandas as pd
-from measuring import (
-    Result,
-    Results,
-    benchmark_parser,
-    conclude,
-    finished,
-    measure,
-    measure_run,
-    outcome,
-)
+from benchmark_accuracy import run_lagwise, scores
+from measuring import Result, Results, benchmark_parser, conclude, finished, measure, outcome
 from peers import PEERS
 from tasks import Task, add_task_options, load_tasks
 
@@ -38,19 +29,6 @@ def run_peer(python: Path, peer: str, task: Task, cap: float) -> Result:
         command = [str(python), "-m", "peers", peer, str(task.folder), task.name, str(out)]
         result = measure(command, Path(__file__).parent, cap)
         return result | scores(task, out) if finished(result) else result
-
-
-def run_lagwise(task: Task, extra: dict[str, Any], cap: float) -> Result:
-    with tempfile.TemporaryDirectory() as folder:
-        settings = task.settings(Path(folder)) | extra
-        return measure_run(settings, cap, lambda run: scores(task, run / "holdout.parquet"))
-
-
-def scores(task: Task, path: Path) -> Result:
-    try:
-        return task.score(pd.read_parquet(path))
-    except ValueError as error:
-        return {"status": "raised", "error": str(error)}
 
 
 def climb(

@@ -46,6 +46,7 @@ def test_when_a_feature_misses_a_target_then_it_is_named():
             ("family=lgbm", "large", "cli"): done(101),
             ("family=ridge", "usual", "cli"): done(31),
             ("family=ridge", "large", "cli"): done(100),
+            ("family=arima", "large", "cli"): done(400),
         }
     )
     assert list(found.values()) == [None, None, False, False, True]
