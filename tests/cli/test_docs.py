@@ -26,6 +26,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from cli.pages import CHECKOUT, PAGES, blocks, commands
 from cli.shop import quick, run, sales
 from labels import payments, states
 
@@ -33,9 +34,6 @@ from lagwise.api.layers import Layers
 from lagwise.core.settings import Settings
 from lagwise.core.settings.model import Recipe
 
-CHECKOUT = Path(__file__).parents[2]
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
-BLOCK = re.compile(r"(<!-- not run: [^\n]+ -->\s*)?^ *```(\w*)\n(.*?)^ *```", re.M | re.DOTALL)
 # Installing, this test suite, Slurm and downloads.
 CANNOT_RUN = re.compile(r"^make |\bpip install |=submitit_slurm |data\.dataset=|experiments=zurich")
 COMMAND = re.compile(r"^\W*(lagwise|python|dask|make|pip) ", re.MULTILINE)
@@ -71,17 +69,8 @@ FILES = {
 }
 
 
-def blocks(page):
-    return BLOCK.findall(page.read_text(encoding="utf-8"))
-
-
 def examples(page):
     return [(kind, code) for mark, kind, code in blocks(page) if kind in RUNNERS and not mark]
-
-
-def commands(code):
-    lines = code.replace("\\\n", " ").replace("python -m run", "lagwise").splitlines()
-    return [words for line in lines if (words := shlex.split(line, comments=True))]
 
 
 def run_commands(code, namespace):
@@ -90,6 +79,8 @@ def run_commands(code, namespace):
         match words:
             case ["lagwise", *rest]:
                 assert run(*rest) == 0, words
+            case ["python", script, *_] if script.startswith("experiments/benchmark_"):
+                pass  # experiments/test_commands.py runs these
             case ["python", script, *rest]:
                 subprocess.run([sys.executable, CHECKOUT / script, *rest], check=True)
             case ["dask", "scheduler", *_]:

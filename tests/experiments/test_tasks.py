@@ -1,24 +1,16 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 from peers.preparing import filled
 from tasks import load_tasks
+from toy_tasks import write_task
 
 DAYS = pd.date_range("2024-01-01", periods=8)
 SQUARES = np.arange(8.0) ** 2
 
 
 def task(folder, values=SQUARES, **changes):
-    pd.DataFrame({"id": "a", "timestamp": DAYS, "sales": values}).to_parquet(folder / "a.parquet")
-    entry = {
-        "name": "toy", "file": "a.parquet", "freq": "D", "targets": ["sales"],
-        "known_covariates": [], "past_covariates": [], "static_columns": [], "horizon": 2,
-        "num_windows": 2, "window_step_size": 2, "seasonality": 1, "min_context_length": 1,
-        "cutoffs": None, "quantile_levels": [0.1, 0.9],
-    }  # fmt: skip
-    (folder / "tasks.json").write_text(json.dumps([entry | changes]))
+    write_task(folder, pd.DataFrame({"id": "a", "timestamp": DAYS, "sales": values}), **changes)
     return load_tasks(folder)[0]
 
 
