@@ -47,3 +47,15 @@ def test_when_a_series_plunges_below_zero_under_a_logarithm_then_its_forecast_st
     assert -4 * max(125, values.max()) < point.min() < -125
     terms = model.explain(exam.history, every_pick(exam, [0])).table
     np.testing.assert_allclose(terms.groupby("pick").contribution.sum(), point, rtol=1e-5)
+
+
+@pytest.mark.parametrize("mode", ["pooled", True])
+def test_when_few_lags_are_in_sight_then_they_do_not_bound_a_signed_target(mode):
+    wind = np.random.default_rng(0).choice([-1.0, 1.0], 300)
+    wind[-8:] = [0, *-np.ones(7)]
+    frame = single(100 * wind + np.random.default_rng(1).normal(size=300), wind=wind)
+    model = {"transform": "log1p", "multi_models": mode, "lags": 1, "lags_future_covariates": [0]}
+    model["pooled"] = {"level": "history"}
+    data = {"future_covariates": ["wind"], "known_ahead": ["wind"]}
+    model, exam = fitted(job_for(frame, "linear", model, data, holdout={"origins": 1}))
+    assert model.predict(exam.history, exam.origins, bands=False).point[0, 0, 0] < -50

@@ -12,6 +12,7 @@ Curve = Callable[[Floats], Floats]
 _FLAT = 0.02
 _LARGEST_LOG = 60.0  # keeps a wild forecast finite
 _REACH = 3  # in times the largest value in sight
+_FEWEST_IN_SIGHT = 7
 
 # Each is mirrored below zero, so that a late negative value cannot break a fitted model.
 _CURVES: dict[str, tuple[Curve, Curve]] = {
@@ -86,5 +87,6 @@ class Scaling:
 
 
 def largest_size(window: Floats, mean: Floats) -> Floats:
-    """Of each row's values and its series' mean, ignoring what is missing."""
-    return np.fmax(np.fmax.reduce(np.abs(window), axis=1), np.abs(mean))
+    """Of each row's values and its series' mean. Too few values set no bound."""
+    largest = np.fmax(np.fmax.reduce(np.abs(window), axis=1), np.abs(mean))
+    return np.where(np.isfinite(window).sum(axis=1) < _FEWEST_IN_SIGHT, np.inf, largest)
