@@ -20,9 +20,9 @@ from threadpoolctl import threadpool_limits
 
 from lagwise.api.layers import Layers
 from lagwise.core.space import Space
-from lagwise.experiment.preparing import prepare
-from lagwise.forecasting.effects import effect_table, effects
-from lagwise.forecasting.placebos import forecast_paths
+from lagwise.evaluation.effects import effect_table, effects
+from lagwise.evaluation.placebos import forecast_paths
+from lagwise.workflows.prepare import prepare
 
 BEFORE, AFTER, BURN_IN = 730, 42, 100
 # In standard deviations of the noise, which is 1.

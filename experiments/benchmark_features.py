@@ -34,7 +34,7 @@ from measuring import (
 from synthetic import ROLES, sales
 
 from lagwise.api.configs import options as configs
-from lagwise.forecasting.families import FAMILIES
+from lagwise.models.families import FAMILIES
 
 PLANNED = 30  # days of promotions ahead
 SIZES = {"small": (1, 300 - PLANNED), "usual": (10, 730), "large": (100, 730)}  # series, days

@@ -25,12 +25,12 @@ from lagwise.api.tuning import start_workers
 from lagwise.core.observer import Observer
 from lagwise.core.space import Space
 from lagwise.core.trial import Candidate
-from lagwise.experiment.preparing import check, prepare
 from lagwise.search import Failure, Workers
 from lagwise.search.entries import Entries
 from lagwise.search.rule import RULE
 from lagwise.search.samplers import find_sampler
 from lagwise.store import write_table
+from lagwise.workflows.prepare import check, prepare
 
 SPEED_UP, REGRET, THROUGHPUT = 5, 0.02, 1.7
 
@@ -85,7 +85,7 @@ def record(
         points = find_sampler(search.sampler).draw(
             space, search, np.random.default_rng(settings.seed)
         )
-        fits = list(product(range(len(job.plan.folds)), fidelities))
+        fits = list(product(range(len(job.splits.folds)), fidelities))
         rows = [
             results.get(f"{name} {candidate.id} {fidelities}", evaluate, workers, candidate, fits)
             for candidate in Entries(space, job, search.cost_limit).admit(points)

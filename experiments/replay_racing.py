@@ -27,19 +27,19 @@ TOLERANCE = 0.02  # a winner this close to the best is as good
 
 def rules(fidelities: Iterable[float]) -> dict[str, Rule]:
     """The shipped rule, and rivals at each cheap fidelity that was recorded."""
-    rivals: list[Rule] = [(Round(1.0, 1, 0.0),)]
+    baselines: list[Rule] = [(Round(1.0, 1, 0.0),)]
     for low, high in product(sorted(set(fidelities) - {1.0}), repeat=2):
         if low == high:
-            rivals += [(Round(low, folds, 0.0),) for folds in (1, 2, 3)]
-            rivals += [(Round(low, 1, 0.2, 5), Round(1.0, 1, 0.0))]
+            baselines += [(Round(low, folds, 0.0),) for folds in (1, 2, 3)]
+            baselines += [(Round(low, 1, 0.2, 5), Round(1.0, 1, 0.0))]
         if low <= high:
-            rivals += [
+            baselines += [
                 (Round(low, first, keep, 5), Round(high, second, 0.0, finalists))
                 for (first, second), keep, finalists in product(
                     ((1, 3), (2, 5)), (0.2, 0.35), (3, 4)
                 )
             ]
-    return {f"shipped: {describe(RULE)}": RULE} | {describe(rule): rule for rule in rivals}
+    return {f"shipped: {describe(RULE)}": RULE} | {describe(rule): rule for rule in baselines}
 
 
 def describe(rule: Rule) -> str:

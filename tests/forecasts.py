@@ -8,11 +8,11 @@ import pandas as pd
 
 from lagwise.api.layers import Layers
 from lagwise.api.tuning import execute
+from lagwise.core.forecasts import Picks
 from lagwise.core.observer import Observer
 from lagwise.core.space import Space
-from lagwise.experiment.preparing import prepare
-from lagwise.forecasting.forecaster import Picks
-from lagwise.forecasting.members import forecaster
+from lagwise.models.members import forecaster
+from lagwise.workflows.prepare import prepare
 
 ROLES = {"time": "day", "target": "sales", "id": "shop"}
 COVARIATES = {
@@ -77,20 +77,20 @@ def default_of(job):
 
 def fitted(job, fold=None, values=None):
     """The default candidate fitted before the holdout, and the holdout's exam."""
-    fold = fold or job.plan.holdout[0]
+    fold = fold or job.splits.holdout[0]
     model = forecaster(values or default_of(job), job.task).fit(job.history, job.training(fold))
-    return model, job.exam([fold])
+    return model, job.window([fold])
 
 
 def final_of(job):
-    model, exam = fitted(job)
-    return exam, exam.calibrated(model.predict(job.history, exam.origins, bands=True))
+    model, window = fitted(job)
+    return window, window.calibrated(model.predict(job.history, window.origins, bands=True))
 
 
-def every_pick(exam, rows):
-    shape = (len(rows), exam.task.horizon, len(exam.history.panel.targets))
+def every_pick(window, rows):
+    shape = (len(rows), window.task.horizon, len(window.history.panel.targets))
     which, steps, targets = np.indices(shape).reshape(3, -1)
-    return Picks(exam.origins[np.asarray(rows)[which]], steps, targets)
+    return Picks(window.origins[np.asarray(rows)[which]], steps, targets)
 
 
 def changed(job, role, where, change):

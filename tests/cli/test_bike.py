@@ -7,7 +7,7 @@ from forecasts import default_of, fitted
 
 from lagwise.api.layers import Layers
 from lagwise.core.space import Space
-from lagwise.experiment.preparing import prepare
+from lagwise.workflows.prepare import prepare
 
 
 @pytest.fixture(scope="module")
@@ -39,8 +39,8 @@ def test_when_a_searched_key_changes_then_so_does_the_forecast(prepared):
     assert list(space.dimensions) == [("params", "max_depth"), ("params", "max_features")]
 
     def forecast(chosen):
-        model, exam = fitted(job, values=job.repair(space.fill(chosen)))
-        return model.predict(job.history, exam.origins, False).point
+        model, window = fitted(job, values=job.repair(space.fill(chosen)))
+        return model.predict(job.history, window.origins, False).point
 
     for key, ends in space.dimensions.items():
         assert not np.allclose(forecast({key: ends.low}), forecast({key: ends.high}))

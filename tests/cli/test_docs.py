@@ -32,7 +32,7 @@ from labels import payments, states
 
 from lagwise.api.layers import Layers
 from lagwise.core.settings import Settings
-from lagwise.core.settings.model import Recipe
+from lagwise.core.settings.model import ModelConfig
 
 # Installing, this test suite, Slurm and downloads.
 CANNOT_RUN = re.compile(r"^make |\bpip install |=submitit_slurm |data\.dataset=|experiments=zurich")
@@ -175,7 +175,7 @@ def test_when_a_block_is_not_run_then_it_cannot_be(page):
 def test_when_settings_change_then_the_configuration_page_must_follow():
     page = (CHECKOUT / "docs/configuration.md").read_text(encoding="utf-8")
     documented = dict(re.findall(r"^\| `([\w.]+)` \| (.*) \|$", page, re.MULTILINE))
-    fields = dict([*Settings.leaves(), *Recipe.leaves("model.")])
+    fields = dict([*Settings.leaves(), *ModelConfig.leaves("model.")])
     del fields["model"]
     assert documented.keys() == fields.keys()
     for key, field in fields.items():

@@ -36,7 +36,7 @@ def test_when_zurich_is_run_on_a_local_file_then_the_search_ends_at_its_cut():
     table.to_csv("zurich.csv")
     assert run("experiments=zurich", "data.path=zurich.csv", *SMALL, "run_dir=run") == 0
     outcome = lagwise.load("run").outcome
-    last = outcome.panel.end.max() + outcome.plan.folds[-1].origins[-1] + 23
+    last = outcome.panel.end.max() + outcome.splits.folds[-1].origins[-1] + 23
     assert str(outcome.panel.clock.times(np.array([last]))[0]) == "2018-10-31 23:00:00"
     assert str(outcome.holdout.timestamp.max()) == "2019-01-31 23:00:00"
     assert "T [°C]" in set(outcome.shap.source)

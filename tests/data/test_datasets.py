@@ -6,7 +6,7 @@ from darts import TimeSeries, datasets
 from lagwise.core.errors import LagwiseError
 from lagwise.core.settings.data import DataSettings
 from lagwise.data import read_panel
-from lagwise.forecasting.datasets import darts_table, series_table
+from lagwise.models.datasets import darts_table, series_table
 
 
 def monthly(name, values, **static):

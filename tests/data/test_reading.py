@@ -94,10 +94,10 @@ def test_when_newer_data_has_another_step_then_it_is_refused(read, sales, freq):
 
 def test_when_covariates_are_in_a_second_file_then_they_join_and_extend(read, sales, tmp_path):
     days = pd.date_range("2023-12-30", periods=49)
-    plan = pd.DataFrame({"day": days, "price": np.arange(49.0) - 2})
-    by_store = pd.concat([plan.assign(store="Zürich"), plan.assign(store="Bern", price=-1)])
+    splits = pd.DataFrame({"day": days, "price": np.arange(49.0) - 2})
+    by_store = pd.concat([splits.assign(store="Zürich"), splits.assign(store="Bern", price=-1)])
     keys = {**ROLES, "future_covariates": "price", "covariates_path": str(tmp_path / "plan.csv")}
-    for second, geneva in ((plan, np.arange(47)), (by_store, np.full(47, np.nan))):
+    for second, geneva in ((splits, np.arange(47)), (by_store, np.full(47, np.nan))):
         second.to_csv(tmp_path / "plan.csv", index=False)
         panel = read(sales, **keys)
         np.testing.assert_array_equal(panel.future.values[..., 0], [geneva, np.arange(47)])

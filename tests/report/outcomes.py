@@ -7,11 +7,11 @@ import pandas as pd
 from scipy.stats import norm
 
 from lagwise.core.clock import Clock
-from lagwise.core.folds import Fold, Plan
 from lagwise.core.metrics import Scored, measure
 from lagwise.core.outcome import BASE, Explained, Explanation, Outcome, Skill, Summary, Winner
 from lagwise.core.panel import Column, Columns, Panel
 from lagwise.core.settings import Settings
+from lagwise.core.splits import Fold, Splits
 from lagwise.report.waterfall import LEVEL
 
 KEY = ["id", "target", "origin", "timestamp", "step"]
@@ -34,7 +34,7 @@ def make_outcome(
     labels=("working day", "holiday"),
     horizon=24,
     origins=8,
-    lead=0,
+    gap=0,
     quantiles=(0.1, 0.5, 0.9),
     explained=120,
     features=16,
@@ -42,20 +42,20 @@ def make_outcome(
 ):
     rng = np.random.default_rng(0)
     panel, truth = _panel(
-        rng, clock, length, seasons, ids, targets, covariate, labels, horizon + lead
+        rng, clock, length, seasons, ids, targets, covariate, labels, horizon + gap
     )
-    starts = tuple(range(-origins * horizon - lead, -lead, horizon))
+    starts = tuple(range(-origins * horizon - gap, -gap, horizon))
     folds = tuple(Fold((starts[0] - n * horizon,)) for n in (3, 2, 1))
-    plan = Plan(horizon, lead, "calendar", folds, (Fold(starts),))
-    holdout = _forecasts(rng, panel, truth, plan, np.array(starts) + length, quantiles)
-    future = _forecasts(rng, panel, truth, plan, np.array([length]), quantiles)
+    splits = Splits(horizon, gap, "calendar", folds, (Fold(starts),))
+    holdout = _forecasts(rng, panel, truth, splits, np.array(starts) + length, quantiles)
+    future = _forecasts(rng, panel, truth, splits, np.array([length]), quantiles)
     sample = holdout.sample(min(explained, len(holdout)), random_state=0)
     trials = _trials(rng)
     data = {"path": "load.csv", "target": targets, "future_covariates": [covariate]}
     return Outcome(
         Settings(model={"family": "lgbm"}, horizon=horizon, quantiles=quantiles, data=data),
         panel,
-        plan,
+        splits,
         _summary(holdout, trials, quantiles, blend),
         trials,
         holdout,
@@ -114,14 +114,14 @@ def _panel(rng, clock, length, seasons, ids, targets, covariate, labels, ahead):
     return panel, truth
 
 
-def _forecasts(rng, panel, truth, plan, origins, quantiles):
-    axes = (range(len(panel.ids)), range(len(panel.targets)), origins, range(plan.horizon))
+def _forecasts(rng, panel, truth, splits, origins, quantiles):
+    axes = (range(len(panel.ids)), range(len(panel.targets)), origins, range(splits.horizon))
     series, target, origin, ahead = (a.ravel() for a in np.meshgrid(*axes, indexing="ij"))
-    position, season = origin + plan.lead + ahead, panel.season
+    position, season = origin + splits.gap + ahead, panel.season
     scale = 0.06 * truth.mean(axis=1)[series, target]
-    sigma = scale * (0.6 + 0.5 * ahead / plan.horizon)
+    sigma = scale * (0.6 + 0.5 * ahead / splits.horizon)
     point = truth[series, position, target] + sigma * rng.normal(size=len(series))
-    known = np.pad(panel.targets.values, ((0, 0), (0, plan.lead + plan.horizon), (0, 0)))
+    known = np.pad(panel.targets.values, ((0, 0), (0, splits.gap + splits.horizon), (0, 0)))
     back = season * ((position - origin) // season + 1)
     return pd.DataFrame(
         {
@@ -129,7 +129,7 @@ def _forecasts(rng, panel, truth, plan, origins, quantiles):
             "target": pd.Index(panel.targets.names)[target],
             "origin": panel.clock.times(origin - 1),
             "timestamp": panel.clock.times(position),
-            "step": plan.lead + ahead + 1,
+            "step": splits.gap + ahead + 1,
             "actual": known[series, position, target],
             "point": point,
             **{f"q{level}": point + sigma * norm.ppf(level) for level in quantiles},

@@ -83,9 +83,9 @@ def test_when_nothing_was_scored_then_the_verdict_says_so(hourly):
 
 
 def test_when_one_origin_of_a_few_series_is_scored_then_the_band_is_not_judged(hourly):
-    last = hourly.plan.holdout[-1]
-    plan = replace(hourly.plan, holdout=(replace(last, origins=last.origins[:1]),))
-    assert "says little" in verdict(with_scores(replace(hourly, plan=plan), coverage=0.97))[3]
+    last = hourly.splits.holdout[-1]
+    splits = replace(hourly.splits, holdout=(replace(last, origins=last.origins[:1]),))
+    assert "says little" in verdict(with_scores(replace(hourly, splits=splits), coverage=0.97))[3]
 
 
 @pytest.mark.parametrize(("bias", "warned"), [(-36.7, True), (-25.0, False)])

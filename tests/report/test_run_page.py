@@ -50,7 +50,7 @@ VARIANTS = {
     "integer time": lambda: make_outcome(clock=Clock(100, 5), seasons=(), length=300, horizon=6),
     "one step, two quantiles": lambda: make_outcome(horizon=1, quantiles=(0.05, 0.95)),
     "nine quantiles, a blend, a lead": lambda: quarterly_panel(
-        quantiles=tuple(n / 10 for n in range(1, 10)), blend=True, lead=4
+        quantiles=tuple(n / 10 for n in range(1, 10)), blend=True, gap=4
     ),
     "bare": bare,
     "flat": flat,

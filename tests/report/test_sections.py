@@ -105,7 +105,7 @@ def test_when_a_waterfall_is_drawn_then_its_bars_join_up_and_end_at_the_forecast
 
 
 def test_when_steps_start_at_five_then_the_first_is_labelled_so():
-    controls = drivers.build(View(make_outcome(lead=4, horizon=3), 0)).controls
+    controls = drivers.build(View(make_outcome(gap=4, horizon=3), 0)).controls
     options = {control.name: list(control.options.values()) for control in controls}
     assert options["steps"] == ["All steps", "t+5", "t+6", "t+7"]
     assert options["next"][0].endswith("(t+5)")
@@ -168,7 +168,7 @@ def test_when_a_blend_is_split_or_scores_show_no_trend_then_there_is_no_hint(hou
 
 
 def test_when_the_folds_are_drawn_then_the_holdout_covers_its_saved_times():
-    outcome = make_outcome(lead=4)
+    outcome = make_outcome(gap=4)
     last = shown(search, outcome, "folds").iloc[-1]
     times = outcome.holdout["timestamp"]
     assert [last["first"], last["last"]] == [

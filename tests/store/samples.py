@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from lagwise.core.clock import Clock
-from lagwise.core.folds import Fold, Plan
 from lagwise.core.outcome import Outcome, Summary
 from lagwise.core.panel import Column, Columns, Panel
 from lagwise.core.settings import Settings
+from lagwise.core.splits import Fold, Splits
 
 IDS = ("=1+1", "007", "NA")
 MODEL_FILES = {"booster.txt": b"tree\n", "members/0.skops": bytes(range(256))}
@@ -59,7 +59,7 @@ def make_outcome(settings=None):
     return Outcome(
         settings=settings or make_settings(),
         panel=make_panel(),
-        plan=Plan(2, 0, "calendar", (Fold((-4,), 3),), (Fold((-2,)),)),
+        splits=Splits(2, 0, "calendar", (Fold((-4,), 3),), (Fold((-2,)),)),
         summary=summary,
         trials=pd.DataFrame({"trial": ["t1"], "score": [0.3], "error": ["@cause"]}),
         holdout=forecast.assign(actual=[1.0, np.nan, 2.0]),

@@ -52,7 +52,7 @@ def test_when_a_folder_is_moved_then_it_loads_an_equal_outcome(tmp_path):
     assert_equal(folder.load(), make_outcome())
     assert folder.model_files() == MODEL_FILES
     assert folder.load_settings() == make_settings()
-    assert json.loads((folder.path / "summary.json").read_text())["format"] == 1
+    assert json.loads((folder.path / "summary.json").read_text())["format"] == 2
     assert {entry.name for entry in folder.path.iterdir()} - {".lock"} == {
         *("report.html", "summary.json", "trials.csv", "best.yaml", "holdout.parquet"),
         *("forecast.csv", "shap.parquet", "lagwise.json", "model", "record"),
@@ -181,7 +181,7 @@ def test_when_a_folder_is_newer_unfinished_or_absent_then_the_message_says_so(tm
         RunFolder(tmp_path / "absent").load()
     with pytest.raises(LagwiseError, match="has not finished"):
         begin(tmp_path).load()
-    (tmp_path / "lagwise.json").write_text('{"format": 2}')
+    (tmp_path / "lagwise.json").write_text('{"format": 3}')
     with pytest.raises(LagwiseError, match="newer Lagwise"):
         RunFolder(tmp_path).load()
 

@@ -8,7 +8,7 @@ from typing import Any
 from lagwise.api.configs import GROUPS, PACKAGED, PRIMARY, find_config, read_config
 from lagwise.core.errors import LagwiseError
 from lagwise.core.settings import Settings
-from lagwise.core.settings.model import Recipe
+from lagwise.core.settings.model import ModelConfig
 
 _FORMS = ({"choices"}, {"low", "high", "log", "default"}, {"past", "future"})
 
@@ -68,7 +68,7 @@ class Layers:
 
     def settings(self) -> Settings:
         for key in self.values:
-            if key in Recipe.model_fields:
+            if key in ModelConfig.model_fields:
                 raise LagwiseError(f"{key} is not a setting. Did you mean 'model.{key}'?")
         return Settings.checked(self.values)
 

@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 def load(run_dir: str | os.PathLike[str], *, trusted: str | Sequence[str] = ()) -> Run:
     """Open a finished run. Your own estimator class is loaded only if `trusted` names it."""
     with quiet():
-        from lagwise import experiment
+        from lagwise import workflows
 
         path = Path(run_dir).expanduser()
-        return Run(path, experiment.open_run(path), trusted)
+        return Run(path, workflows.open_run(path), trusted)
 
 
 class Run:
@@ -79,9 +79,9 @@ class Run:
     def models(self) -> list[tuple[float, Any]]:
         """The winner's fitted Darts models, each with its weight: several only for a blend."""
         with quiet():
-            from lagwise import experiment
+            from lagwise import workflows
 
-            return experiment.darts_models(self.path, self._trusted)
+            return workflows.darts_models(self.path, self._trusted)
 
     @property
     def model(self) -> Any:
@@ -101,10 +101,10 @@ class Run:
         the run's.
         """
         with quiet():
-            from lagwise import experiment
+            from lagwise import workflows
 
             chosen, table = self._newer(data, settings)
-            return experiment.forecast(self.path, chosen, table, refit, self._trusted)
+            return workflows.forecast(self.path, chosen, table, refit, self._trusted)
 
     def explanation(
         self,
@@ -119,28 +119,28 @@ class Run:
         With `data` or `refit`, it is one that `forecast(data, refit=refit, **data_settings)` gives.
         """
         with quiet():
-            from lagwise import experiment
+            from lagwise import workflows
 
             if which.get("at") is not None:
                 which["at"] = str(which["at"])
             asked, newer = ExplainSettings.checked(which), self._newer(data, data_settings or {})
-            return experiment.explain(self.path, asked, self._trusted, *newer, refit)
+            return workflows.explain(self.path, asked, self._trusted, *newer, refit)
 
     def explain(self, data: Any = None, **which: Any) -> Any:
         """A `shap.Explanation` of the run's sample of the holdout, or of `explanation(...)`."""
         with quiet():
-            from lagwise import experiment
+            from lagwise import workflows
 
             is_one = which or data is not None
             table = self.explanation(data, **which).table if is_one else self.outcome.shap
-            return experiment.as_shap(table)
+            return workflows.as_shap(table)
 
     def redraw(self) -> Path:
         """Draw the report again from what the folder holds."""
         with quiet():
-            from lagwise import experiment
+            from lagwise import workflows
 
-            return experiment.redraw(self.path)
+            return workflows.redraw(self.path)
 
     def __repr__(self) -> str:
         return "\n".join([self._title(), *self.verdict, f"Report: {self.report}"])

@@ -48,7 +48,7 @@ def _is_darts(value: Any) -> bool:
 
 
 def _from_darts(series: Any, given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    from lagwise.forecasting.datasets import series_table
+    from lagwise.models.datasets import series_table
 
     covariates = {role: given.pop(role) for role in _COVARIATES if _is_darts(given.get(role))}
     table, settings = series_table(series, **covariates)

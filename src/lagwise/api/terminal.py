@@ -10,9 +10,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from lagwise.core.folds import Fold, Plan
 from lagwise.core.observer import Observer
 from lagwise.core.settings import Settings
+from lagwise.core.splits import Fold, Splits
 
 if TYPE_CHECKING:
     from lagwise.core.panel import Panel
@@ -48,11 +48,11 @@ class Terminal(Observer):
         if self._live:
             self._bar.stop()
 
-    def planned(self, settings: Settings, panel: Panel, plan: Plan) -> None:
+    def planned(self, settings: Settings, panel: Panel, splits: Splits) -> None:
         grid = Table.grid(padding=(0, 2))
         grid.add_column(style="bold", no_wrap=True)
         grid.add_column(overflow="fold")
-        for label, text in _plan_lines(settings, panel, plan).items():
+        for label, text in _overview(settings, panel, splits).items():
             if text:
                 grid.add_row(label, Text(text))
         self.console.print(grid)
@@ -75,7 +75,7 @@ class Terminal(Observer):
         self.console.print(Text(text, style), soft_wrap=True)
 
 
-def _plan_lines(settings: Settings, panel: Panel, plan: Plan) -> dict[str, str]:
+def _overview(settings: Settings, panel: Panel, splits: Splits) -> dict[str, str]:
     first, last = _times(panel, int(panel.start.min()), int(panel.end.max()) - 1)
     seasons = ", ".join(map(str, panel.seasons)) or "none"
     search = settings.search
@@ -89,20 +89,20 @@ def _plan_lines(settings: Settings, panel: Panel, plan: Plan) -> dict[str, str]:
         "Past covariates": _names(panel.past.names),
         "Future covariates": _names(panel.future.names),
         "Static covariates": _names(panel.static.names),
-        "Horizon": _count(plan.horizon, "step"),
+        "Horizon": _count(splits.horizon, "step"),
         "Model": f"{settings.model['family']}, {budget}, scored by {settings.metric}",
-        "Backtest": f"{_count(len(plan.folds), 'fold')}, {_span(plan.folds, panel, plan)}",
-        "Holdout": _span(plan.holdout, panel, plan),
+        "Backtest": f"{_count(len(splits.folds), 'fold')}, {_span(splits.folds, panel, splits)}",
+        "Holdout": _span(splits.holdout, panel, splits),
         "Folder": settings.run_dir or "",
     }
 
 
-def _span(folds: tuple[Fold, ...], panel: Panel, plan: Plan) -> str:
+def _span(folds: tuple[Fold, ...], panel: Panel, splits: Splits) -> str:
     origins = [origin for fold in folds for origin in fold.origins]
     if not origins:
         return "none"
-    start, stop = min(origins) + plan.lead, max(origins) + plan.lead + plan.horizon
-    anchors = plan.anchors(panel)
+    start, stop = min(origins) + splits.gap, max(origins) + splits.gap + splits.horizon
+    anchors = splits.anchors(panel)
     if anchors.min() != anchors.max():
         return f"{_count(len(origins), 'origin')}, from {-start} steps before each series' end"
     first, last = _times(panel, int(anchors[0]) + start, int(anchors[0]) + stop - 1)

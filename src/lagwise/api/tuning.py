@@ -16,7 +16,7 @@ from lagwise.api.tracking import check_tracking, track
 from lagwise.core.errors import LagwiseError
 from lagwise.core.observer import Observer
 from lagwise.core.settings import Settings
-from lagwise.forecasting.families import family
+from lagwise.models.families import family
 from lagwise.search import Workers
 
 Columns = str | Sequence[str] | None
@@ -89,9 +89,9 @@ def execute(settings: Settings, folder: Path, observer: Observer, table: Any = N
     began, settings = monotonic(), settings.model_copy(update={"run_dir": str(folder)})
     with quiet():
         with start_workers(settings) as workers:
-            from lagwise import experiment
+            from lagwise import workflows
 
-            outcome = experiment.tune(settings, workers, table, observer, began)
+            outcome = workflows.tune(settings, workers, table, observer, began)
         run = Run(folder, outcome, settings.trusted)
         track(run, settings.tracking, observer)
     return run
@@ -99,5 +99,5 @@ def execute(settings: Settings, folder: Path, observer: Observer, table: Any = N
 
 def start_workers(settings: Settings) -> Workers:
     """They import Darts while this process imports pandas and reads the data."""
-    modules = ["lagwise.forecasting.job", *family(settings.model["family"]).modules]
+    modules = ["lagwise.evaluation.backtest", *family(settings.model["family"]).modules]
     return Workers.start(modules, settings.workers, settings.cluster.address, settings.memory_gb)

@@ -49,7 +49,7 @@ def _terms(outcome: Outcome) -> Hashable:
     """What must be equal for two scores to be comparable. The season sets the scale of MASE."""
     summary = outcome.summary
     levels = outcome.settings.quantiles if METRICS[summary.metric].needs_quantiles else ()
-    return summary.fingerprint, outcome.plan, summary.metric, levels, outcome.panel.season
+    return summary.fingerprint, outcome.splits, summary.metric, levels, outcome.panel.season
 
 
 def _ranked(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -62,7 +62,7 @@ def _ranked(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _finished_row(job: Job, outcome: Outcome) -> dict[str, Any]:
-    summary, plan = outcome.summary, outcome.plan
+    summary, splits = outcome.summary, outcome.splits
     metric, winner = summary.metric, summary.winner
 
     def loss(score: float | None) -> float:
@@ -72,8 +72,8 @@ def _finished_row(job: Job, outcome: Outcome) -> dict[str, Any]:
         "job": job.name,
         "link": f"{job.name}/report.html",
         "group": (
-            f"{', '.join(outcome.panel.targets.names[:3])}: horizon {plan.horizon}, "
-            f"{METRICS[metric].title} on {len(plan.folds)} fold{'s' * (len(plan.folds) != 1)}"
+            f"{', '.join(outcome.panel.targets.names[:3])}: horizon {splits.horizon}, "
+            f"{METRICS[metric].title} on {len(splits.folds)} fold{'s' * (len(splits.folds) != 1)}"
         ),
         "model": winner.description,
         "overrides": job.label,
@@ -95,7 +95,7 @@ def _finished_row(job: Job, outcome: Outcome) -> dict[str, Any]:
 def _fold_scores(outcome: Outcome) -> Floats:
     """The winner's score on each fold; for a blend with no row, its members' weighted mean."""
     winner = outcome.summary.winner
-    columns = [f"fold_{number + 1}" for number in range(len(outcome.plan.folds))]
+    columns = [f"fold_{number + 1}" for number in range(len(outcome.splits.folds))]
     scores = outcome.trials.set_index("trial").reindex(columns=columns).astype(float)
     weights = {winner.id: 1.0} if winner.id in scores.index else winner.weights
     return np.average(scores.reindex(list(weights)), axis=0, weights=list(weights.values()))

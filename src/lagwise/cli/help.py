@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 
 from lagwise.api.configs import GROUPS, options
 from lagwise.core.settings import Settings
-from lagwise.core.settings.model import Recipe
+from lagwise.core.settings.model import ModelConfig
 
 _INTRODUCTION = """\
 Lagwise turns a table of time series into a tuned Darts model, an honest score, a forecast and an
@@ -43,7 +43,7 @@ _KEY_WIDTH = 30
 def help_page() -> str:
     groups = [_entry(f"{group}=", ", ".join(options(group))) for group in GROUPS]
     keys = [_entry(key, _meaning(field)) for key, field in Settings.leaves() if key != "model"]
-    model = [_entry(key, field.description or "") for key, field in Recipe.leaves("model.")]
+    model = [_entry(key, field.description or "") for key, field in ModelConfig.leaves("model.")]
     return "\n".join(
         [_INTRODUCTION, "Configs", *groups, "", "Settings", *keys, "", "Model", *model, "", _VALUES]
     )

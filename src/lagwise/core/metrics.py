@@ -17,12 +17,18 @@ class Scored:
     scale: Floats  # mean absolute seasonal change before the origin; NaN where there is none
     quantiles: Floats  # (row, level)
     levels: tuple[float, ...]
-    chances: Floats | None = None  # a classifier's, (row, class); `actual` and `point` are codes
+    probabilities: Floats | None = (
+        None  # a classifier's, (row, class); `actual` and `point` are codes
+    )
 
     @classmethod
-    def of_classes(cls, actual: Floats, chances: Floats) -> "Scored":
-        point = np.where(np.isfinite(chances).all(axis=1), chances.argmax(axis=1), np.nan)
-        return cls(actual, point, np.ones(len(actual)), np.empty((len(actual), 0)), (), chances)
+    def of_classes(cls, actual: Floats, probabilities: Floats) -> "Scored":
+        point = np.where(
+            np.isfinite(probabilities).all(axis=1), probabilities.argmax(axis=1), np.nan
+        )
+        return cls(
+            actual, point, np.ones(len(actual)), np.empty((len(actual), 0)), (), probabilities
+        )
 
     @property
     def error(self) -> Floats:
@@ -30,8 +36,8 @@ class Scored:
 
     def __getitem__(self, rows: Bools) -> "Scored":
         actual, point, scale = self.actual[rows], self.point[rows], self.scale[rows]
-        chances = None if self.chances is None else self.chances[rows]
-        return Scored(actual, point, scale, self.quantiles[rows], self.levels, chances)
+        probabilities = None if self.probabilities is None else self.probabilities[rows]
+        return Scored(actual, point, scale, self.quantiles[rows], self.levels, probabilities)
 
 
 def _itself(value: float, _: tuple[float, ...]) -> float:
@@ -75,7 +81,7 @@ def measure(rows: Scored) -> dict[str, float]:
     rows = rows[seen]
     if not (np.isfinite(rows.point).all() and np.isfinite(rows.quantiles).all()):
         raise ValueError("the model gave forecasts that are not finite numbers")
-    own = metrics_for(rows.chances is not None)
+    own = metrics_for(rows.probabilities is not None)
     usable = {n: m for n, m in own.items() if rows.levels or not m.needs_quantiles}
     values = {name: metric.compute(rows) for name, metric in usable.items() if seen.any()}
     return {name: float(value) for name, value in values.items() if np.isfinite(value)}
@@ -121,9 +127,9 @@ def _coverage(rows: Scored) -> float:
     return float(inside.mean())
 
 
-def roc_auc(happened: Bools, chances: Floats) -> float:
+def roc_auc(happened: Bools, probabilities: Floats) -> float:
     """How often a row where it happened has the higher chance of a pair; a tie counts half."""
-    others, own = np.sort(chances[~happened]), chances[happened]
+    others, own = np.sort(probabilities[~happened]), probabilities[happened]
     below = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
     return _ratio(float(below.sum()), 2 * len(own) * len(others))
 
@@ -133,14 +139,14 @@ def _by_class(rows: Scored, score: Callable[[Bools, Floats, Bools], float]) -> f
 
     Whether it is defined follows from the actuals alone, so it is the same for all candidates.
     """
-    chances = np.asarray(rows.chances)
-    codes = [int(k) for k in np.unique(rows.actual) if k == 1 or chances.shape[1] > 2]
-    scores = [score(rows.actual == k, chances[:, k], rows.point == k) for k in codes]
+    probabilities = np.asarray(rows.probabilities)
+    codes = [int(k) for k in np.unique(rows.actual) if k == 1 or probabilities.shape[1] > 2]
+    scores = [score(rows.actual == k, probabilities[:, k], rows.point == k) for k in codes]
     return _ratio(sum(scores), len(scores))
 
 
 def _roc_auc(rows: Scored) -> float:
-    return _by_class(rows, lambda happened, chances, _: roc_auc(happened, chances))
+    return _by_class(rows, lambda happened, probabilities, _: roc_auc(happened, probabilities))
 
 
 def _f1(rows: Scored) -> float:
@@ -148,7 +154,7 @@ def _f1(rows: Scored) -> float:
 
 
 def _log_loss(rows: Scored) -> float:
-    given = np.asarray(rows.chances)[np.arange(len(rows.actual)), rows.actual.astype(int)]
+    given = np.asarray(rows.probabilities)[np.arange(len(rows.actual)), rows.actual.astype(int)]
     return float(-np.log(given.clip(np.finfo(float).eps)).mean())
 
 

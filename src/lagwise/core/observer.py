@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from lagwise.core.folds import Plan
 from lagwise.core.settings import Settings
+from lagwise.core.splits import Splits
 
 if TYPE_CHECKING:
     from lagwise.core.panel import Panel
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class Observer:
     """Hears nothing. The terminal overrides what it shows."""
 
-    def planned(self, settings: Settings, panel: Panel, plan: Plan) -> None:
+    def planned(self, settings: Settings, panel: Panel, splits: Splits) -> None:
         """The data is read and the folds are laid; nothing has been fitted."""
 
     def progress(self, stage: str, done: float, total: float) -> None:

@@ -7,11 +7,11 @@ import pandas as pd
 from pydantic import BaseModel
 
 from lagwise.core.effect import Effect
-from lagwise.core.folds import Plan
 from lagwise.core.panel import Panel
 from lagwise.core.settings import Settings
+from lagwise.core.splits import Splits
 
-FORMAT = 1
+FORMAT = 2
 BASE = "base"  # the `feature` and `source` of an explanation's constant term
 LEVEL = "starting level"  # in the name of the term that a model's changes are added to
 
@@ -23,6 +23,10 @@ def probability_column(label: str) -> str:
 def forecast_keys(table: pd.DataFrame) -> list[str]:
     """The columns that tell an explanation's forecasts apart. A classifier's has more of them."""
     return [n for n in ("id", "target", "origin", "timestamp", "event", "class") if n in table]
+
+
+def _no_rows() -> pd.DataFrame:
+    return pd.DataFrame(columns=[])
 
 
 class Winner(BaseModel):
@@ -91,7 +95,7 @@ class Outcome:
 
     settings: Settings  # with `horizon` and the column roles filled in
     panel: Panel
-    plan: Plan
+    splits: Splits
     summary: Summary
     # Best first: trial, status, score, std, folds, seconds, error, round, fidelity, each
     # metric's mean, fold_1 ... fold_n (the score on each), and one column per searched key.
@@ -107,4 +111,10 @@ class Outcome:
     forecast_shap: pd.DataFrame
     # Empty without an intervention. span (step, period, cumulative, whole or placebo), id (missing
     # for the sum of all series), target, start, end, values, observed, expected, excess, low, high
-    counterfactual: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=[]))
+    counterfactual: pd.DataFrame = field(default_factory=_no_rows)
+    # Events, closures and repaired values: kind, name, id, target, start, end, effect
+    annotations: pd.DataFrame = field(default_factory=_no_rows)
+    # id, target, start, end, mean, q0.1 ...; empty unless `totals` asks for some
+    totals: pd.DataFrame = field(default_factory=_no_rows)
+    # How the forecast answers to each covariate: target, column, value, effect
+    responses: pd.DataFrame = field(default_factory=_no_rows)

@@ -1,11 +1,12 @@
 """Clean data on one time grid, with each column's role."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from lagwise.core.arrays import Floats, Ints
+from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.clock import Clock
 
 
@@ -18,6 +19,12 @@ class Column:
 
     name: str
     labels: tuple[str, ...] | None = None
+
+    def shown(self, value: float) -> str | float | None:
+        """A stored value as it stood in the user's file."""
+        if np.isnan(value):
+            return None
+        return float(value) if self.labels is None else self.labels[int(value)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +40,20 @@ class Columns:
 
     def __len__(self) -> int:
         return len(self.columns)
+
+
+def _no_columns() -> Columns:
+    return Columns((), np.empty((0, 0, 0)))
+
+
+@dataclass(frozen=True)
+class NamedPeriod:
+    """A day or a run of days from the user's calendar. Both ends are ISO dates, and included."""
+
+    name: str
+    start: str
+    end: str
+    ids: tuple[str, ...] | None = None  # the series that it applies to; None for all
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +75,42 @@ class Panel:
     source: str = ""  # where the data came from, in words for the report
     notes: tuple[str, ...] = ()  # what was inferred or left out, a sentence each
     # Targets, then past covariates, from an intervention on. No model reads them.
-    withheld: Columns = field(default_factory=lambda: Columns((), np.empty((0, 0, 0))))
+    withheld: Columns = field(default_factory=_no_columns)
+    # Each has no column or one, shaped like `targets`. A flag is 1 where it is raised.
+    closed: Columns = field(default_factory=_no_columns)
+    ignored: Columns = field(default_factory=_no_columns)
+    benchmark: Columns = field(default_factory=_no_columns)  # the user's own forecast
+    # Shaped like `static`, but never features: id parts, weights, regions and groupings.
+    attributes: Columns = field(default_factory=_no_columns)
+    weight: str | None = None  # the attribute that says how much each series counts
+    calendar: tuple[NamedPeriod, ...] = ()
+    bounds: tuple[float | None, float | None] = (None, None)
+
+    @cached_property
+    def excluded(self) -> Bools:
+        """By series and position: the rows that are neither learned nor scored."""
+        flags = [role.values[..., 0] == 1 for role in (self.closed, self.ignored) if len(role)]
+        return np.logical_or.reduce([np.zeros(self.targets.values.shape[:2], dtype=bool), *flags])
+
+    def attribute(self, name: str) -> list[str | float | None] | None:
+        """Each series' value in an attribute or static column; None if there is no such column."""
+        for role in (self.attributes, self.static):
+            if name in role.names:
+                column = role.columns[role.names.index(name)]
+                return [column.shown(value) for value in role.values[:, role.names.index(name)]]
+        return None
+
+    def take(self, series: Ints) -> "Panel":
+        """Some of the series. One may be taken more than once."""
+        roles: dict[str, Any] = {
+            name: replace(role, values=role.values[series])
+            for name, role in vars(self).items()
+            if isinstance(role, Columns) and role.values.shape[0]
+        }
+        return replace(self, ids=tuple(self.ids[one] for one in series), **roles)
+
+    def with_targets(self, values: Floats) -> "Panel":
+        return replace(self, targets=replace(self.targets, values=values))
 
     @property
     def classes(self) -> tuple[str, ...]:

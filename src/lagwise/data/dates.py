@@ -243,8 +243,8 @@ def _most_regular(days: dict[str, pd.Series], example: str) -> str | None:
     if "/" in example and others and filled.get("ymd", 1) < max(others) + 0.01:
         filled.pop("ymd", None)
     best = max(filled, key=lambda key: filled[key])
-    rivals = [filled[key] for key in filled if not days[key].equals(days[best])]
-    clear = all(filled[best] == 1 > share or filled[best] > 2 * share for share in rivals)
+    baselines = [filled[key] for key in filled if not days[key].equals(days[best])]
+    clear = all(filled[best] == 1 > share or filled[best] > 2 * share for share in baselines)
     return best if clear else None
 
 

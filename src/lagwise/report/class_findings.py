@@ -33,7 +33,7 @@ def class_worries(outcome: Outcome) -> list[str]:
     if rare:
         listed = words.listing(rare[:5] + [f"{len(rare) - 5} more"] * (len(rare) > 5))
         worries.append(f"The holdout has few cases of {listed}, so its scores are rough.")
-    scored, folds = int(outcome.trials["folds"].max()), len(outcome.plan.folds)
+    scored, folds = int(outcome.trials["folds"].max()), len(outcome.splits.folds)
     if 0 < scored < folds and (outcome.trials["status"] == "finished").any():
         worries.append(
             f"{words.metric_title(summary.metric)} is undefined on {folds - scored} of the {folds} "

@@ -39,8 +39,8 @@ class ClassView(View):
         if "class" in table:
             table = table[table["class"] == self.label]
         if "point" in table:
-            chances = table[probability_column(self.label)]
-            table = table.assign(predicted=table["point"], point=chances, scale=1.0)
+            probabilities = table[probability_column(self.label)]
+            table = table.assign(predicted=table["point"], point=probabilities, scale=1.0)
         if "actual" in table:
             came = (table["actual"] == self.label).astype(float).where(table["actual"].notna())
             table = table.assign(happened=table["actual"], actual=came)

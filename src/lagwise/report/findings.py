@@ -77,7 +77,7 @@ def _winner(outcome: Outcome) -> str:
     name = re.sub(r"^An? ", lambda article: article[0].lower(), winner.description.rstrip("."))
     if winner.score is None:
         return f"The model is {name}; it is untuned, as no candidate was scored on the backtest."
-    folds = words.count(len(outcome.plan.folds), "backtest fold")
+    folds = words.count(len(outcome.splits.folds), "backtest fold")
     if tried <= 1:
         return f"The model is {name}, the only candidate that was scored."
     return f"The search compared {tried:,} candidates on {folds} and chose {name}."
@@ -88,8 +88,8 @@ def _error(outcome: Outcome) -> str:
     title, value = words.metric_title(metric), summary.holdout.get(metric)
     if value is None:
         return f"{title} is undefined on the holdout, so the model has no confirmed score."
-    origins = sum(len(fold.origins) for fold in outcome.plan.holdout)
-    horizon = words.count(outcome.plan.horizon, words.step_unit(outcome.panel.clock))
+    origins = sum(len(fold.origins) for fold in outcome.splits.holdout)
+    horizon = words.count(outcome.splits.horizon, words.step_unit(outcome.panel.clock))
     others = [
         f"{words.score(scores[metric], metric)} for {words.baseline_title(name)}"
         for name, scores in distinct_baselines(outcome).items()
@@ -139,7 +139,7 @@ def _coverage(outcome: Outcome) -> str:
     scored = int(outcome.holdout["actual"].notna().sum())
     if scored < FEW_VALUES:
         return f"{held}; with only {scored} of them, that says little about its width."
-    origins = sum(len(fold.origins) for fold in outcome.plan.holdout)
+    origins = sum(len(fold.origins) for fold in outcome.splits.holdout)
     if origins < FEW_ORIGINS and origins * outcome.holdout["id"].nunique() < FEW_FORECASTS:
         dates = words.count(origins, "starting point")
         return f"{held}; with forecasts from only {dates}, that says little about its width."
@@ -182,6 +182,6 @@ def _bias(outcome: Outcome) -> str:
 
 
 def _aims_at_median(summary: Summary) -> bool:
-    recipes = summary.winner.settings.get("members") or [summary.winner.settings]
-    means = (one.get("loss") == "squared" or one.get("likelihood") == "poisson" for one in recipes)
+    configs = summary.winner.settings.get("members") or [summary.winner.settings]
+    means = (one.get("loss") == "squared" or one.get("likelihood") == "poisson" for one in configs)
     return not METRICS[summary.metric].wants_mean and not all(means)

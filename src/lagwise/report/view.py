@@ -56,8 +56,8 @@ class View:
     @cached_property
     def times(self) -> pd.Index:
         """The time of each position, to the end of the last forecast."""
-        plan = self.outcome.plan
-        return self.clock.times(np.arange(self.values.shape[1] + plan.lead + plan.horizon))
+        splits = self.outcome.splits
+        return self.clock.times(np.arange(self.values.shape[1] + splits.gap + splits.horizon))
 
     @cached_property
     def quantile_columns(self) -> list[str]:

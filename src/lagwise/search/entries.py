@@ -10,7 +10,7 @@ from lagwise.search.samplers import Point
 _ALWAYS_AFFORDABLE = 1.0  # in the units of `Job.cost`
 
 
-class Job(Protocol):
+class Objective(Protocol):
     """Workers also call `evaluate(candidate, fold, fidelity) -> Score` on it."""
 
     def repair(self, values: dict[str, Any]) -> dict[str, Any] | str:
@@ -23,7 +23,7 @@ class Job(Protocol):
 class Entries:
     """Every candidate so far, by id. The first one admitted sets the scale for `cost_limit`."""
 
-    def __init__(self, space: Space, job: Job, cost_limit: float | None) -> None:
+    def __init__(self, space: Space, job: Objective, cost_limit: float | None) -> None:
         self._space, self._job, self._cost_limit = space, job, cost_limit
         self.points: dict[str, Point] = {}
         self.costs: dict[str, float] = {}

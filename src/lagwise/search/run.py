@@ -13,11 +13,11 @@ from lagwise.core.errors import LagwiseError
 from lagwise.core.settings.search import SearchSettings
 from lagwise.core.space import Space
 from lagwise.core.trial import Candidate, Trial
-from lagwise.search.entries import Entries, Job
+from lagwise.search.entries import Entries, Objective
 from lagwise.search.race import Race
 from lagwise.search.rule import RULE, Rule, fits_ahead
 from lagwise.search.samplers import Point, find_sampler, narrow
-from lagwise.search.scoreboard import Journal, Runner, Scoreboard, Task
+from lagwise.search.scoreboard import Evaluation, Journal, Runner, Scoreboard
 
 if TYPE_CHECKING:
     from lagwise.core.observer import Observer
@@ -52,7 +52,7 @@ def run_search(
     settings: SearchSettings,
     seed: int,
     n_folds: int,
-    job: Job,
+    job: Objective,
     workers: Runner,
     journal: Journal,
     observer: "Observer",
@@ -128,7 +128,7 @@ class _Progress:
         self._done, self._total = 0.0, sum(fidelity * count for fidelity, count in fits.items())
         observer.progress(_STAGE, 0, self._total)
 
-    def add(self, task: Task) -> None:
+    def add(self, task: Evaluation) -> None:
         self._done = min(self._done + task.fidelity, self._total)
         self._observer.progress(_STAGE, self._done, self._total)
 

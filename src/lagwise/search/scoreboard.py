@@ -28,7 +28,7 @@ class Runner(Protocol):
     ) -> Iterator[tuple[int, Any]]: ...
 
 
-class Task(NamedTuple):
+class Evaluation(NamedTuple):
     candidate: Candidate
     fold: int
     fidelity: float
@@ -48,7 +48,7 @@ class Scoreboard:
     costs: Mapping[str, float]  # by candidate id
     default: Candidate | None = None  # is scored in full ahead of anything else
     deadline: float | None = None
-    on_score: Callable[[Task], None] = lambda _: None
+    on_score: Callable[[Evaluation], None] = lambda _: None
     cut_short: bool = False  # has the time limit left anything unscored?
     _scores: dict[str, dict[str, Score]] = field(default_factory=lambda: defaultdict(dict))
     _timings: dict[float, list[float]] = field(default_factory=lambda: defaultdict(list))
@@ -67,9 +67,9 @@ class Scoreboard:
         if self.deadline is None:  # longest first, so that no worker is left alone at the end
             others.sort(key=lambda candidate: -self.costs[candidate.id])
         groups = [self._missing(candidate, folds, fidelity) for candidate in others]
-        begun: list[Task] = []
+        begun: list[Evaluation] = []
 
-        def tasks() -> Iterator[Task]:
+        def tasks() -> Iterator[Evaluation]:
             admitted = (g for n, g in enumerate(groups) if g and has_time(n))
             for task in chain(first, chain.from_iterable(admitted)):
                 begun.append(task)
@@ -86,13 +86,13 @@ class Scoreboard:
     ) -> dict[int, Score]:
         """Those of the folds that have been scored."""
         known = self._scores[candidate.id]
-        keys = {fold: Task(candidate, fold, fidelity).key for fold in sorted(folds)}
+        keys = {fold: Evaluation(candidate, fold, fidelity).key for fold in sorted(folds)}
         return {fold: known[key] for fold, key in keys.items() if key in known}
 
     def with_arrays(self, candidate: Candidate) -> dict[int, Score]:
         scores = self.scores(candidate, range(self.n_folds), 1.0)
         return {
-            fold: self.journal.get(Task(candidate, fold, 1.0).key) or score
+            fold: self.journal.get(Evaluation(candidate, fold, 1.0).key) or score
             for fold, score in scores.items()
         }
 
@@ -116,21 +116,23 @@ class Scoreboard:
     def seconds_left(self) -> float:
         return math.inf if self.deadline is None else self.deadline - time.monotonic()
 
-    def _missing(self, candidate: Candidate, folds: Sequence[int], fidelity: float) -> list[Task]:
-        tasks = [Task(candidate, fold, fidelity) for fold in folds]
+    def _missing(
+        self, candidate: Candidate, folds: Sequence[int], fidelity: float
+    ) -> list[Evaluation]:
+        tasks = [Evaluation(candidate, fold, fidelity) for fold in folds]
         known = self._scores[candidate.id]
         for task in tasks:
             if task.key not in known and (saved := self.journal.get(task.key)):
                 self._note(task, saved)
         return [task for task in tasks if task.key not in known]
 
-    def _save(self, task: Task, score: Score) -> None:
+    def _save(self, task: Evaluation, score: Score) -> None:
         # A failure is not kept: its cause, such as a missing package, may be gone next time.
         if score.error is None:
             self.journal.put(task.key, score)
         self._note(task, score)
 
-    def _note(self, task: Task, score: Score) -> None:
+    def _note(self, task: Evaluation, score: Score) -> None:
         self._scores[task.candidate.id][task.key] = replace(score, arrays={})
         if score.error is None and score.loss is None:
             self._blank_folds.add(task.fold)

@@ -7,7 +7,7 @@ import json
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PureWindowsPath
-from typing import Any, get_type_hints
+from typing import Any
 
 import pandas as pd
 from filelock import FileLock, Timeout
@@ -22,14 +22,15 @@ from lagwise.store.best_config import best_config
 from lagwise.store.files import PARTIAL, reading, write_bytes, write_table, write_text, writing
 from lagwise.store.identity import changed_data, changed_settings, fingerprint
 from lagwise.store.journal import Journal
+from lagwise.store.migrations import migrated
 from lagwise.store.panel_file import read_panel, write_panel
+from lagwise.store.schema import PARTS, SUMMARY, Part
 
 _MARKER = "lagwise.json"  # written first: it makes the folder a run
-_SUMMARY = "summary.json"  # written last: it makes the run finished
 _PANEL = "record/panel.npz"
 _CHECKSUMS = "record/checksums.json"
 _MODEL = "model/"
-_AT_TOP = (_SUMMARY, "holdout.parquet", "shap.parquet")
+_MODEL_INDEX = "model.json"
 _CHANGES_SHOWN = 8
 
 
@@ -40,7 +41,7 @@ class RunFolder:
 
     @property
     def finished(self) -> bool:
-        return (self.path / _MARKER).is_file() and (self.path / _SUMMARY).is_file()
+        return (self.path / _MARKER).is_file() and (self.path / SUMMARY).is_file()
 
     @contextlib.contextmanager
     def claim(self, settings: Settings, panel: Panel) -> Iterator["RunFolder"]:
@@ -63,21 +64,22 @@ class RunFolder:
 
     def save(self, outcome: Outcome, model_files: Mapping[str, bytes], report_html: str) -> None:
         """Finish the run. Call it while the folder is claimed."""
-        parts = _parts().items()
-        files = {_file(name, kind): _encode(getattr(outcome, name), kind) for name, kind in parts}
+        files = {p.file: _encode(getattr(outcome, name), p.kind) for name, p in PARTS.items()}
         files |= {_MODEL + name: content for name, content in model_files.items()}
-        summary = files.pop(_SUMMARY)
+        summary = files.pop(SUMMARY)
         for name, content in files.items():
             write_bytes(content, self._inside(name))
         checksums = {name: _checksum(content) for name, content in files.items()}
         write_text(json.dumps(checksums, indent=2), self.path / _CHECKSUMS)
         write_table(outcome.trials, self.path / "trials.csv")
         write_table(outcome.forecast, self.path / "forecast.csv")
-        for name, table in effect_tables(outcome.counterfactual).items():
-            write_table(table, self.path / f"effect_{name}.csv")
+        tables = {f"effect_{name}": t for name, t in effect_tables(outcome.counterfactual).items()}
+        tables |= {n: t for n in ("totals", "responses") if len(t := getattr(outcome, n))}
+        for name, table in tables.items():
+            write_table(table, self.path / f"{name}.csv")
         write_text(best_config(outcome), self.path / "best.yaml")
         self.write_report(report_html)
-        write_bytes(summary, self.path / _SUMMARY)
+        write_bytes(summary, self.path / SUMMARY)
         shutil.rmtree(self.journal.folder, ignore_errors=True)
 
     def write_report(self, html: str) -> Path:
@@ -85,14 +87,15 @@ class RunFolder:
         return self.path / "report.html"
 
     def load(self) -> Outcome:
-        checksums = self._checksums()
-        parts = {name: self._load_part(name, kind, checksums) for name, kind in _parts().items()}
+        checksums, written_as = self._checksums(), self._marker()["format"]
+        present = {name: part for name, part in PARTS.items() if part.since <= written_as}
+        parts = {name: self._load_part(part, checksums) for name, part in present.items()}
         return Outcome(panel=self.load_panel(), **parts)
 
     def load_settings(self) -> Settings:
         """Those of the outcome or, until there is one, those that the run began with."""
         if self.finished:
-            settings: Settings = self._load_part("settings", Settings, self._checksums())
+            settings: Settings = self._load_part(PARTS["settings"], self._checksums())
             return settings
         with reading(self.path / _MARKER):
             return Settings.model_validate(self._marker()["settings"])
@@ -104,7 +107,11 @@ class RunFolder:
     def model_files(self) -> dict[str, bytes]:
         checksums = self._checksums()
         names = [name for name in checksums if name.startswith(_MODEL)]
-        return {name.removeprefix(_MODEL): self._verified(name, checksums) for name in names}
+        files = {name.removeprefix(_MODEL): self._verified(name, checksums) for name in names}
+        if self._marker()["format"] < FORMAT:
+            index = self._migrated(_MODEL + _MODEL_INDEX, json.loads(files[_MODEL_INDEX]))
+            files[_MODEL_INDEX] = json.dumps(index).encode()
+        return files
 
     def _check_ours(self) -> None:
         """Hidden files and logs are let be, since launchers put theirs here first."""
@@ -193,18 +200,25 @@ class RunFolder:
         self._marker()
         if not self.finished:
             raise LagwiseError(
-                f"The run in {self.path} has not finished (it has no {_SUMMARY}). "
+                f"The run in {self.path} has not finished (it has no {SUMMARY}). "
                 "To resume it, repeat its command with this run_dir."
             )
         with reading(self.path / _CHECKSUMS):
             return dict(json.loads((self.path / _CHECKSUMS).read_bytes()))
 
-    def _load_part(self, name: str, kind: Any, checksums: Mapping[str, str]) -> Any:
-        file = _file(name, kind)
-        with reading(self.path / file):
-            if kind is pd.DataFrame:
-                return pd.read_parquet(io.BytesIO(self._verified(file, checksums)))
-            return TypeAdapter(kind).validate_json((self.path / file).read_bytes())
+    def _load_part(self, part: Part, checksums: Mapping[str, str]) -> Any:
+        with reading(self.path / part.file):
+            if part.kind is pd.DataFrame:
+                table = pd.read_parquet(io.BytesIO(self._verified(part.file, checksums)))
+                return self._migrated(part.file, table)
+            plain = self._migrated(part.file, json.loads((self.path / part.file).read_bytes()))
+            return TypeAdapter(part.kind).validate_python(plain)
+
+    def _migrated(self, file: str, content: Any) -> Any:
+        written_as = self._marker()["format"]
+        if written_as == FORMAT:
+            return content
+        return migrated(file, content, written_as, self.load_panel())
 
     def _verified(self, name: str, checksums: Mapping[str, str]) -> bytes:
         with reading(self.path / name):
@@ -218,16 +232,6 @@ class RunFolder:
         if parsed.anchor or ".." in parsed.parts:
             raise ValueError(f"{name} lies outside the run folder")
         return self.path / name
-
-
-def _parts() -> dict[str, Any]:
-    """The type of each field of an outcome, but for the panel, which is saved at the start."""
-    return {name: kind for name, kind in get_type_hints(Outcome).items() if kind is not Panel}
-
-
-def _file(name: str, kind: Any) -> str:
-    file = f"{name}.parquet" if kind is pd.DataFrame else f"{name}.json"
-    return file if file in _AT_TOP else f"record/{file}"
 
 
 def _encode(value: Any, kind: Any) -> bytes:

@@ -16,6 +16,7 @@ _FREE_SETTINGS = (
     *("workers", "memory_gb", "cluster", "tracking", "data"),
 )
 _DESCRIPTIONS = ("source", "notes")  # parts of a panel that only tell of it
+_ALWAYS = ("ids", "clock", "targets", "past", "future", "static", "seasons", "withheld")
 _WORDS = {
     "ids": "the series",
     "clock": "the first time, frequency or time zone",
@@ -29,8 +30,11 @@ _WORDS = {
 
 def fingerprint(panel: Panel) -> str:
     """A digest of the content, the same whatever file or format it was read from."""
-    digest = hashlib.sha256(json.dumps(_content(panel), sort_keys=True).encode())
-    for role in roles(panel).values():
+    content = _content(panel)
+    digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode())
+    for name, role in roles(panel).items():
+        if name not in content:
+            continue
         digest.update(str(role.values.shape).encode())
         # NaN and zero each have several bit patterns.
         canonical = np.add(role.values, 0.0, order="C")
@@ -46,7 +50,7 @@ def changed_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str
 
 def changed_data(old: Panel, new: Panel) -> list[str]:
     before, after = _content(old), _content(new)
-    if parts := [name for name in after if before[name] != after[name]]:
+    if parts := [name for name in before | after if before.get(name) != after.get(name)]:
         return [f"{_WORDS.get(name, f'the {name}')} changed in the data" for name in parts]
     steps = [panel.targets.values.shape[1] for panel in (old, new)]
     if steps[0] != steps[1]:
@@ -60,7 +64,9 @@ def changed_data(old: Panel, new: Panel) -> list[str]:
 
 
 def _content(panel: Panel) -> dict[str, Any]:
-    return _without(header(panel), _DESCRIPTIONS)
+    """An optional part that is unused is left out, so that a new one changes no fingerprint."""
+    parts = _without(header(panel), _DESCRIPTIONS)
+    return {k: v for k, v in parts.items() if k in _ALWAYS or v not in (None, [], [None, None])}
 
 
 def _without(values: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:

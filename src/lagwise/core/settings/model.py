@@ -47,7 +47,7 @@ class Pooled(Section):
     )
 
 
-class Recipe(Section):
+class ModelConfig(Section):
     family: str = Field(description="Set by model=NAME.")
     estimator: str | None = Field(
         default=None, description="With model=sklearn, a class's full name."
@@ -84,7 +84,14 @@ class Recipe(Section):
         default=(), description="Calendar fields, such as [hour,cyclic_month]."
     )
     holidays: str | None = Field(
-        default=None, description="A country or region, such as US or AU-VIC."
+        default=None,
+        description="A country or region, such as US or AU-VIC, or a static column of them.",
+    )
+    events: bool = Field(
+        default=True, description="Find recurring days, and forecast their effects."
+    )
+    repair: bool = Field(
+        default=True, description="Hide bad values and ended shocks from the model."
     )
     loss: Literal["absolute", "squared"] = Field(
         default="absolute", description="absolute forecasts the median, and squared the mean."
@@ -142,19 +149,19 @@ def check_model(model: Mapping[str, Any]) -> None:
 
 def _check(values: dict[str, Any]) -> None:
     try:
-        recipe = Recipe(**_without_auto(values))
+        config = ModelConfig(**_without_auto(values))
     except ValidationError as error:
         fault = error.errors()[0]
         inside = fault["loc"][0] == "pooled" and len(fault["loc"]) > 1
         key = tuple(map(str, fault["loc"][: 1 + inside]))
-        known = (Pooled if inside else Recipe).model_fields
+        known = (Pooled if inside else ModelConfig).model_fields
         if key[-1] not in known:
             raise LagwiseError(
                 f"{dotted(key)} is not a setting.{suggest(key[-1], known)}"
             ) from None
         remedy = _FORMS.get(key[0], fault["msg"])
         raise LagwiseError(f"{dotted(key)}={value_at(values, key)!r}: {remedy}.") from None
-    trees = recipe.params.get("n_estimators", 1)  # work is counted from it
+    trees = config.params.get("n_estimators", 1)  # work is counted from it
     if type(trees) is not int or trees < 1:
         raise LagwiseError(f"model.params.n_estimators={trees!r}: give a whole number above 0.")
     if values.get("estimator") and values["family"] != "sklearn":

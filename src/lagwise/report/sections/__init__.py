@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from lagwise.core.outcome import Outcome
 from lagwise.report.chart import Pane
 from lagwise.report.sections import (
-    chances,
     counterfactual,
     data,
     drivers,
     errors,
     forecast,
+    probabilities,
     provenance,
     quality,
     search,
@@ -51,7 +51,7 @@ SECTIONS = (
     ),
     Section("verdict", "Verdict", None, verdict.build, by_target=False),
     Section("forecast", "Forecast", "The forecast", forecast.build, applies=_amounts),
-    Section("chances", "Forecast", "The forecast", chances.build, applies=_classes),
+    Section("probabilities", "Forecast", "The forecast", probabilities.build, applies=_classes),
     Section("quality", "Quality", "How good the probabilities are", quality.build, True, _classes),
     Section("drivers", "Drivers", "What drives it", drivers.build),
     Section("errors", "Errors", "Where it fails", errors.build, applies=_amounts),

@@ -24,7 +24,7 @@ def build(view: View) -> Pane:
     number = pd.Index(view.ids).get_indexer(pd.Index(table["id"])) + 1
     table = table.assign(series=number)
     totals = table[(table["span"] == "whole") & (table["series"] != _SUM)]
-    room = min(MAX_SERIES, PAGE_POINTS // (4 * view.outcome.plan.horizon))
+    room = min(MAX_SERIES, PAGE_POINTS // (4 * view.outcome.splits.horizon))
     largest = totals.sort_values("excess", key=abs, ascending=False).head(room * view.is_panel)
     options = {_SUM: "All series, summed"} | dict(
         zip(largest["series"], largest["id"], strict=True)
@@ -52,7 +52,7 @@ def build(view: View) -> Pane:
 
 def _expected(view: View, steps: pd.DataFrame, compared: np.ndarray) -> Chart:
     at = int(view.times.get_indexer(pd.Index(steps["start"][:1]))[0])
-    reach = max(min(2 * view.outcome.plan.horizon, 1000), 24)
+    reach = max(min(2 * view.outcome.splits.horizon, 1000), 24)
     before = np.arange(max(0, at - reach), at)
     history = [
         pd.DataFrame(

@@ -73,7 +73,7 @@ def _error_chart(view: View, title: str, rows: pd.DataFrame, x: Spec, caption: s
 
 def _over_time(view: View, positions: Ints) -> Chart:
     first, span = positions.min(), int(np.ptp(positions)) + 1
-    horizon = view.outcome.plan.horizon
+    horizon = view.outcome.splits.horizon
     # Whole horizons, where there are enough, so that the rise within each forecast averages out.
     unit = horizon if span >= 4 * horizon else 1
     width = unit * -(-span // (unit * TIME_BINS))
@@ -110,7 +110,7 @@ def _autocorrelation(view: View) -> dict[str, Chart]:
     place = (rows["position"] - rows.groupby("series")["position"].transform("min")).to_numpy()
     errors = np.full((series.max() + 1, place.max() + 1), np.nan)
     errors[series, place] = rows["point"] - rows["actual"]
-    wanted = max(2 * view.outcome.panel.season, view.outcome.plan.horizon, 10)
+    wanted = max(2 * view.outcome.panel.season, view.outcome.splits.horizon, 10)
     values = autocorrelation(errors, min(wanted, MAX_LAG, errors.shape[1] // 2))
     if len(values) < 2:
         return {}

@@ -16,7 +16,7 @@ FEW_STEPS = 3  # a horizon this short is drawn as points and bars
 
 
 def build(view: View) -> Pane:
-    horizon = view.outcome.plan.horizon
+    horizon = view.outcome.splits.horizon
     history = max(min(3 * horizon, 1000), min(2 * view.outcome.panel.season, 400), 24)
     points = history + horizon + min(HOLDOUT_POINTS, len(view.holdout) // len(view.ids))
     room = PAGE_POINTS // (points * min(len(view.outcome.panel.targets), MAX_TARGETS))
@@ -45,7 +45,7 @@ def _next(view: View, future: pd.DataFrame, shown: list[int], history: int) -> C
         {"series": series, "position": position, "actual": view.values[series, position]}
     )
     rows = _rows(view, pd.concat([past, future], ignore_index=True)).assign(run=0)
-    horizon = words.count(view.outcome.plan.horizon, view.unit)
+    horizon = words.count(view.outcome.splits.horizon, view.unit)
     caption = f"From the winner, refitted on all the data. {_band_words(view)}"
     return Chart(f"The next {horizon}", caption, _spec(view, rows), rows)
 
@@ -54,7 +54,7 @@ def _holdout(view: View, shown: list[int]) -> Chart:
     whole = view.holdout[view.holdout["series"].isin(shown)].sort_values(["series", "position"])
     table = whole.groupby("series").tail(HOLDOUT_POINTS)
     # A line is broken between forecasts, unless each is too short to be a line.
-    run = pd.factorize(table["origin"])[0] if view.outcome.plan.horizon > FEW_STEPS else 0
+    run = pd.factorize(table["origin"])[0] if view.outcome.splits.horizon > FEW_STEPS else 0
     rows = _rows(view, table).assign(run=run)
     caption = "Each forecast was made from the data before it, and played no part in the search."
     if len(table) < len(whole):
@@ -92,7 +92,7 @@ def _rows(view: View, table: pd.DataFrame) -> pd.DataFrame:
 def _spec(view: View, rows: pd.DataFrame) -> Spec:
     x, made = marks.time_axis(view.clock), "isValid(datum.point)"
     sparse = rows.groupby("series").size().max() <= 60
-    short = view.outcome.plan.horizon <= FEW_STEPS
+    short = view.outcome.splits.horizon <= FEW_STEPS
     name = f"{words.percent(band(view.outcome.settings.quantiles))} band"
     palette = {"Actual": marks.INK, "Forecast": "#1a8fdd", name: "#b5d6ea"}
     scale = {"domain": list(palette), "range": list(palette.values())}

@@ -17,18 +17,18 @@ _Z = 1.96
 
 def build(view: View) -> Pane:
     rows, classes = view.scored, list(view.outcome.panel.classes)
-    came, chances = rows["actual"].to_numpy() == 1, rows["point"].to_numpy(float)
-    charts = {"roc": _roc(came, chances)} if 0 < came.sum() < len(came) else {}
+    came, probabilities = rows["actual"].to_numpy() == 1, rows["point"].to_numpy(float)
+    charts = {"roc": _roc(came, probabilities)} if 0 < came.sum() < len(came) else {}
     if len(rows):
-        charts["calibration"] = _calibration(view, came, chances)
+        charts["calibration"] = _calibration(view, came, probabilities)
     counts = pd.crosstab(rows["happened"], rows["predicted"])
     counts = counts.reindex(index=classes, columns=classes, fill_value=0).to_numpy()
     facts = {"view": view, "came": int(came.sum()), "rows": len(rows), "counts": counts.tolist()}
     return Pane(charts, facts=facts)
 
 
-def _roc(came: Bools, chances: Floats) -> Chart:
-    counts = pd.DataFrame({"caught": came, "alarms": ~came}).groupby(chances).sum()[::-1]
+def _roc(came: Bools, probabilities: Floats) -> Chart:
+    counts = pd.DataFrame({"caught": came, "alarms": ~came}).groupby(probabilities).sum()[::-1]
     curve = (counts.cumsum() / counts.sum()).rename_axis("threshold").reset_index()
     kept = np.unique(np.linspace(0, len(curve) - 1, ROC_POINTS).round().astype(int))
     corner = pd.DataFrame({"threshold": [1.0], "caught": 0.0, "alarms": 0.0})
@@ -46,15 +46,15 @@ def _roc(came: Bools, chances: Floats) -> Chart:
     )
     caption = (
         "Cases caught against false alarms, as the threshold falls. The area under it is "
-        f"{words.number(roc_auc(came, chances))}; the dashed line is chance."
+        f"{words.number(roc_auc(came, probabilities))}; the dashed line is chance."
     )
     return Chart("ROC curve", caption, spec, rows)
 
 
-def _calibration(view: View, came: Bools, chances: Floats) -> Chart:
+def _calibration(view: View, came: Bools, probabilities: Floats) -> Chart:
     count = int(np.clip(len(came) // ROWS_PER_BIN, 2, MAX_BINS))
-    bins = np.searchsorted(np.quantile(chances, np.arange(1, count) / count), chances)
-    groups = pd.DataFrame({"said": chances, "share": came}).groupby(bins)
+    bins = np.searchsorted(np.quantile(probabilities, np.arange(1, count) / count), probabilities)
+    groups = pd.DataFrame({"said": probabilities, "share": came}).groupby(bins)
     rows = groups.mean().assign(rows=groups.size())
     # Wilson's interval, which stays sensible at shares of zero and one.
     share, pull = rows["share"], _Z**2 / rows["rows"]

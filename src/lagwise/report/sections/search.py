@@ -150,16 +150,16 @@ def _race(outcome: Outcome, scored: pd.DataFrame) -> Chart:
 
 
 def _folds(view: View) -> Chart:
-    plan, panel = view.outcome.plan, view.outcome.panel
-    anchor, start = int(plan.anchors(panel).max()), int(panel.start.min())
-    named = [(f"Fold {n}", "Backtest", fold) for n, fold in enumerate(plan.folds, start=1)]
-    named += [(f"Holdout {n}", "Holdout", fold) for n, fold in enumerate(plan.holdout, start=1)]
+    splits, panel = view.outcome.splits, view.outcome.panel
+    anchor, start = int(splits.anchors(panel).max()), int(panel.start.min())
+    named = [(f"Fold {n}", "Backtest", fold) for n, fold in enumerate(splits.folds, start=1)]
+    named += [(f"Holdout {n}", "Holdout", fold) for n, fold in enumerate(splits.holdout, start=1)]
     spans = []
     for name, kind, fold in named:
         cutoff, last = anchor + fold.cutoff, anchor + fold.origins[-1]
         first = max(start, cutoff - fold.window) if fold.window else start
         spans.append((name, "Training", first, cutoff))
-        spans.append((name, kind, cutoff + plan.lead, last + plan.lead + plan.horizon))
+        spans.append((name, kind, cutoff + splits.gap, last + splits.gap + splits.horizon))
     rows = pd.DataFrame(spans, columns=["name", "kind", "time", "end"])
     for column, text, back in (("time", "first", 0), ("end", "last", 1)):
         positions = rows[column].to_numpy()
@@ -174,7 +174,7 @@ def _folds(view: View) -> Chart:
         "tooltip": marks.tips(name="Fit", kind="Used for", first="From", last="To"),
     }
     caption = "Each row is one fit, scored on the period after its training data."
-    if plan.align == "end" and view.is_panel:
+    if splits.align == "end" and view.is_panel:
         caption += " Each series counts back from its own end; the latest to end is shown."
     spec = marks.plot(marks.layer("bar", encoding), height=min(24 * len(named), 360))
     return Chart("The folds", caption, spec, rows)

@@ -1,0 +1,1 @@
+"""Splits, backtests, scores and the choice of a winner."""

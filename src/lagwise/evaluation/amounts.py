@@ -1,0 +1,54 @@
+"""How a run treats a target of amounts. Another kind of target overrides what differs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lagwise.core.forecasts import Forecasts, Origins, Task
+from lagwise.core.history import History
+from lagwise.core.panel import Panel
+from lagwise.core.settings import Settings
+from lagwise.core.splits import Splits
+from lagwise.evaluation import tables
+from lagwise.evaluation.baselines import BASELINES, baseline
+from lagwise.evaluation.future import coverage
+from lagwise.evaluation.splits import lay_splits, with_refits
+from lagwise.evaluation.window import EvaluationWindow, Final
+
+
+class Amounts:
+    window: type[EvaluationWindow] = EvaluationWindow
+    baselines: tuple[str, ...] = BASELINES
+    fewest_scored = 2400  # values that even a cheap round scores, if its fold has them
+
+    def splits(self, panel: Panel, settings: Settings, gap: int) -> Splits:
+        return lay_splits(panel, settings, gap)
+
+    def with_refits(self, splits: Splits, every: int, panel: Panel) -> Splits:
+        return with_refits(splits, every)
+
+    def future(
+        self, history: History, task: Task, values: Mapping[str, Any]
+    ) -> tuple[EvaluationWindow, str | None]:
+        """Each series from its own end. One whose future covariates end too soon is left out, and
+        the sentence says which dates are needed."""
+        origins = Origins(np.arange(len(history.panel.ids)), history.panel.end)
+        window = self.window(history, task, origins, np.zeros_like(origins.at))
+        covered, lacks = coverage(window, values)
+        return window[covered], lacks
+
+    def baseline(self, name: str, window: EvaluationWindow) -> Forecasts:
+        return baseline(name, window)
+
+    def holdout_table(
+        self, window: EvaluationWindow, final: Final, baselines: dict[str, Final]
+    ) -> pd.DataFrame:
+        extra = {"scale": window.scale} | {
+            name: baseline.point for name, baseline in baselines.items()
+        }
+        return tables.long_table(window, final, {"actual": window.actual}, extra)
+
+    def forecast_table(self, window: EvaluationWindow, final: Final) -> pd.DataFrame:
+        return tables.forecast_table(window, final)

@@ -1,0 +1,1 @@
+"""Splits, baselines and tables for a target of labels."""

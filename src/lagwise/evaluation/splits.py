@@ -1,0 +1,166 @@
+"""Lays the folds and the holdout, once for a run. It looks at lengths, never at values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from lagwise.core.errors import LagwiseError
+from lagwise.core.panel import Panel
+from lagwise.core.settings import Settings
+from lagwise.core.settings.folds import BacktestSettings
+from lagwise.core.splits import Fold, Splits
+
+_DAY = 86_400
+_FOLDS = 3
+_HOLDOUT_SHARE, _BACKTEST_SHARE = 0.15, 0.4
+# More origins than these add time and little certainty. A forecast is one series from one origin.
+_MOST_HOLDOUT_ORIGINS, _MOST_HOLDOUT_FORECASTS = 28, 30_000
+_MOST_FOLD_ORIGINS, _MOST_FOLD_FORECASTS, _MOST_FOLD_VALUES = 60, 400, 25_000
+
+
+def default_horizon(panel: Panel) -> int:
+    """A day of sub-daily data, two weeks of days, a quarter of weeks, a year of months."""
+    days = (panel.clock.step_seconds or 0) / _DAY
+    usual = [(0, 12), (0.9, min(288, round(1 / days) if days else 1)), (6, 14), (27, 13), (89, 12)]
+    steps = next((steps for longest, steps in usual if days <= longest), 4)
+    return max(1, min(steps, int((panel.end - panel.start).max()) // 5))
+
+
+def lay_splits(panel: Panel, settings: Settings, gap: int) -> Splits:
+    """The holdout is one fold here; `with_refits` splits it once the winner's cost is known."""
+    backtest, horizon = settings.backtest, settings.horizon or default_horizon(panel)
+    by_end = backtest.align == "end"
+    length = int((panel.end - panel.start).max() if by_end else panel.end.max() - panel.start.min())
+    room = _Room(length, horizon, gap, len(panel.ids), len(panel.targets), backtest)
+    count = room.holdout_origins(settings.holdout.origins)
+    held = tuple(-gap - horizon * back for back in range(count, 0, -1))
+    stop = min(held[0], _end_offset(panel, backtest))
+    holdout = Fold(held, room.window)
+    return Splits(horizon, gap, backtest.align, room.folds(stop, count), (holdout,))
+
+
+def with_refits(splits: Splits, every: int) -> Splits:
+    """Refit before every `every`-th origin of the holdout; 0 fits once."""
+    origins = [origin for fold in splits.holdout for origin in fold.origins]
+    size, window = every or len(origins), splits.holdout[0].window
+    folds = tuple(Fold(tuple(origins[i : i + size]), window) for i in range(0, len(origins), size))
+    return Splits(splits.horizon, splits.gap, splits.align, splits.folds, folds)
+
+
+def steps(size: float, length: int) -> int:
+    """A size in steps, or as a share of the data's length."""
+    return size if isinstance(size, int) else max(1, round(size * length))
+
+
+@dataclass(frozen=True)
+class _Room:
+    length: int
+    horizon: int
+    gap: int
+    series: int
+    targets: int
+    asked: BacktestSettings
+
+    @property
+    def window(self) -> int | None:
+        return self._steps(self.asked.window)
+
+    @property
+    def min_train(self) -> int:
+        least = max(4, self.gap + self.horizon // 2 + 2)
+        return self._steps(self.asked.min_train) or self.window or least
+
+    def holdout_origins(self, asked: float | None) -> int:
+        if asked is not None:
+            return self._count(asked, self.horizon)
+        most = min(_MOST_HOLDOUT_ORIGINS, max(3, _MOST_HOLDOUT_FORECASTS // self.series))
+        # A verdict needs several origins, so short data gives up a larger share of itself.
+        enough = min(5, int(2 * _HOLDOUT_SHARE * self.length / self.horizon))
+        return int(np.clip(_HOLDOUT_SHARE * self.length // self.horizon, max(1, enough), most))
+
+    def folds(self, stop: int, held: int) -> tuple[Fold, ...]:
+        """Folds whose forecasts all end before the offset `stop`."""
+        last = stop - self.gap - self.horizon
+        free = self.length + last - self.min_train  # how far before `last` an origin may lie
+        if self.window is not None and self.window <= self.gap + 1:
+            raise LagwiseError(f"backtest.window must be at least {self.gap + 2} steps.")
+        # Unless told otherwise, leave the first fold enough to learn from.
+        usual = max(
+            0, min(free, max(2, int(_BACKTEST_SHARE * (self.length + stop)) - self.horizon // 2))
+        )
+        count = self.asked.folds or min(_FOLDS, usual + 1)
+        stride = self._steps(self.asked.stride) or self._stride(usual, count)
+        each = self._origins(usual, count, stride)
+        pitch = each * stride + (self._steps(self.asked.skip) or 0)
+        block = (each - 1) * stride
+        if self.asked.folds is None:
+            count = max(1, min(count, (free - block) // pitch + 1))
+        if (count - 1) * pitch + block > free:
+            raise self._too_short(count, each, (count - 1) * pitch + block - free, pitch, held)
+        ends = [last - back * pitch for back in reversed(range(count))]
+        return tuple(Fold(tuple(range(end - block, end + 1, stride)), self.window) for end in ends)
+
+    def _stride(self, usual: int, count: int) -> int:
+        """A horizon, or less where the data is short: overlapping forecasts beat having few."""
+        each = self.asked.origins if isinstance(self.asked.origins, int) else self._fewest_origins
+        return int(np.clip(usual // max(1, count * each - 1), 1, self.horizon))
+
+    @property
+    def _fewest_origins(self) -> int:
+        return int(np.clip(40 // (self.series * self.targets), 1, 4))
+
+    def _origins(self, usual: int, count: int, stride: int) -> int:
+        if self.asked.origins is not None:
+            return self._count(self.asked.origins, stride)
+        values = self.series * self.targets * self.horizon
+        most = min(
+            _MOST_FOLD_ORIGINS, _MOST_FOLD_FORECASTS // self.series, _MOST_FOLD_VALUES // values
+        )
+        skipped = (count - 1) * (self._steps(self.asked.skip) or 0)
+        return max(1, min(most, ((usual - skipped) // stride + 1) // count))
+
+    def _steps(self, size: float | None) -> int | None:
+        return None if size is None else steps(size, self.length)
+
+    def _count(self, size: float, stride: int) -> int:
+        """A number of origins, or as many as span a share of the data."""
+        return size if isinstance(size, int) else max(1, steps(size, self.length) // stride)
+
+    def _too_short(self, count: int, each: int, short: int, pitch: int, held: int) -> LagwiseError:
+        fewer_folds, fewer_held = count + -short // pitch, held + -short // self.horizon
+        horizon = self.horizon + -short // (held + 1)
+        remedies = [
+            *[f"backtest.folds={fewer_folds}"] * (fewer_folds >= 1),
+            *[f"holdout.origins={fewer_held}"] * (fewer_held >= 1),
+            *[f"horizon={horizon}"] * (horizon >= 1),
+            f"{short} more steps of history",
+        ]
+        ended = f" and backtest.end={self.asked.end}" if self.asked.end else ""
+        return LagwiseError(
+            f"Too little history: the data has {self.length} steps, and {self.length + short} are "
+            f"needed for horizon={self.horizon}{ended} ({self.min_train} to train on, {count} "
+            f"fold(s) of {each} origin(s), and {held} in the holdout). "
+            f"This would fit: {', or '.join(remedies)}."
+        )
+
+
+def _end_offset(panel: Panel, backtest: BacktestSettings) -> int:
+    """The offset just after `backtest.end`. A date with no time of day includes that whole day."""
+    if backtest.end is None:
+        return 0
+    if backtest.align == "end":
+        raise LagwiseError("backtest.end is a date, so it needs backtest.align=calendar.")
+    times = panel.clock.times(np.arange(panel.end.max()))
+    try:
+        if not isinstance(times, pd.DatetimeIndex):
+            return int((times <= int(backtest.end)).sum()) - len(times)
+        if pd.Timestamp(backtest.end).tz is not None:
+            return int((times <= pd.Timestamp(backtest.end)).sum()) - len(times)
+        whole = ":" not in backtest.end
+        end = pd.Period(backtest.end).end_time if whole else pd.Timestamp(backtest.end)
+        return int((times.tz_localize(None) <= end).sum()) - len(times)
+    except (ValueError, TypeError):
+        raise LagwiseError(
+            f"backtest.end={backtest.end} is not a time like the data's, such as {times[-1]}."
+        ) from None

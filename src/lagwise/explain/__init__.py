@@ -1,0 +1,1 @@
+"""Which forecasts are explained, and their contributions as users read them."""

@@ -1,0 +1,1 @@
+"""What models read: lags, seasons, covariates, the calendar, events and repairs."""

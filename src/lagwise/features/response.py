@@ -1,0 +1,88 @@
+"""What the known covariates imply, by how the target answered to them inside each window.
+
+Each window gets a small regression of its own, so the pooled model can follow a response that
+changes with the season (heating, then cooling) or differs from series to series.
+"""
+
+import numpy as np
+
+from lagwise.core.arrays import Floats, Ints
+from lagwise.features.layout import Channel, Layout
+from lagwise.features.table import Feature, FeatureTable, Window, mean
+from lagwise.features.target import FEW_LAGS
+
+# Beyond these, a window has too few values for so many terms.
+_MOST_BENT, _MOST_COVARIATES = 5, 16
+_FADING = 0.9  # a season's weight against the next one's
+
+
+def add_response(
+    table: FeatureTable,
+    layout: Layout,
+    known: list[tuple[Channel, Floats]],
+    target: Window,
+    lines: Ints,
+    steps: Ints,
+) -> None:
+    known = [(c, values) for c, values in known if c.labels is None and len(c.asked) > FEW_LAGS]
+    season = layout.season
+    cycles = min([target.length, *(-channel.lags[0] for channel, _ in known)]) // season
+    if not 0 < len(known) <= _MOST_COVARIATES or cycles < 3:
+        return
+    n, names = cycles * season, [channel.name for channel, _ in known]
+    spans = [values[:, -c.lags[0] - n : -c.lags[0] + layout.steps[-1] + 1] for c, values in known]
+    if len({span.shape for span in spans}) > 1 or spans[0].shape[1] <= n + layout.steps[-1]:
+        return  # the lags stop short of the predicted time
+    bases = np.stack([_basis(span, n, season) for span in spans], axis=1)
+    y = target.values[:, -n:].reshape(len(bases), -1, cycles, season)
+    for shape, size in (("straight", 1), ("curved", 3))[: 1 + (len(known) <= _MOST_BENT)]:
+        terms = bases[:, :, :size].reshape(len(bases), len(known) * size, -1)
+        effects, usual, left = _regress(terms, y, lines, steps)
+        effects = effects.reshape(len(lines), len(known), size).sum(axis=2)
+        first = len(table.features)
+        for name, effect in zip(names, effects.T, strict=True):
+            table.add(Feature(name, f"effect by its recent {shape} response", "change"), effect)
+        table.add(Feature(None, f"recent excess that a {shape} response leaves", "change"), left)
+        parts = tuple(range(first, first + len(names)))
+        summed = Feature(None, f"usual value (with the {shape} response)", "level", includes=parts)
+        table.add(summed, usual + np.nansum(effects, axis=1))
+
+
+def _basis(values: Floats, n: int, season: int) -> Floats:
+    """A covariate standardised on its first `n` positions, a bend in it, and a smoothed copy."""
+    centred = values - mean(values[:, :n])[:, None]
+    standard = (centred / (np.sqrt(mean(centred[:, :n] ** 2))[:, None] + 1e-9)).astype(np.float32)
+    smoothed = Window(standard).trailing(max(2, season // 2))
+    return np.stack([standard, np.sqrt(1 + standard**2), smoothed], axis=1, dtype=np.float32)
+
+
+def _regress(terms: Floats, y: Floats, lines: Ints, steps: Ints) -> tuple[Floats, Floats, Floats]:
+    """Regress departures from the seasonal profile on the terms' departures from theirs.
+
+    `terms` is (origin, term, position) and `y` is (origin, target, cycle, phase). Returns, for
+    each row: the terms' effects, the target's profile, and the last season's mean residual.
+    """
+    origins, targets, cycles, season = y.shape
+    n, width = cycles * season, terms.shape[1]
+    weights = (_FADING ** np.arange(cycles)[::-1]).astype(np.float32)
+    past = terms[:, :, :n].reshape(origins, width, cycles, season)
+    x_usual, y_usual = (mean(a.swapaxes(2, 3), weights) for a in (past, y))
+    x, y = (
+        ((a - usual[:, :, None]) * np.sqrt(weights)[:, None]).reshape(origins, -1, n)
+        for a, usual in ((past, x_usual), (y, y_usual))
+    )
+    x[np.isnan(x)] = 0
+    slopes, left = np.empty((origins, targets, width)), np.empty((origins, targets))
+    for target in range(targets):
+        seen = np.isfinite(y[:, target, None])
+        own = x * seen
+        gram = (own @ own.swapaxes(1, 2)).astype(float)
+        diagonal = np.arange(width)
+        gram[:, diagonal, diagonal] = gram[:, diagonal, diagonal] * (1.05 + 5 / n) + 1e-4
+        moments = own @ np.where(seen, y[:, target, None], 0).swapaxes(1, 2)
+        slopes[:, target] = np.linalg.solve(gram, moments)[..., 0]
+        fit = np.einsum("ot,otp->op", slopes[:, target], x[:, :, -season:])
+        left[:, target] = mean(y[:, target, -season:] - fit)
+    row, _ = line = np.divmod(lines, targets)
+    unusual = terms[row, :, n + steps] - x_usual[row, :, steps % season]
+    return slopes[line] * unusual, y_usual[(*line, steps % season)], left[line]

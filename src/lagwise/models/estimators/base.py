@@ -1,0 +1,100 @@
+"""What every learner does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+from lagwise.core.arrays import Floats
+from lagwise.core.errors import LagwiseError, suggest
+from lagwise.core.forecasts import State, Trusted
+
+Loss = Literal["absolute", "squared", "poisson", "quantile"]
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    """A training table, oldest rows first. NaN is a missing feature."""
+
+    features: Floats
+    labels: Floats
+    weights: Floats
+
+    def __getitem__(self, rows: Any) -> "TrainingRows":
+        return TrainingRows(self.features[rows], self.labels[rows], self.weights[rows])
+
+
+@dataclass(frozen=True)
+class Spec:
+    loss: Loss
+    seed: int
+    params: dict[str, Any] = field(default_factory=dict)
+    level: float = 0.5  # of the quantile loss
+    estimator: str | None = None
+
+
+class Learner(ABC):
+    """Always on one thread: the workers are what runs in parallel."""
+
+    method = "exact tree SHAP"
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+
+    @property
+    def has_log_link(self) -> bool:
+        """Whether `predict` gives the logarithm of the forecast."""
+        return self.spec.loss == "poisson"
+
+    @abstractmethod
+    def check(self) -> None:
+        """Refuse parameters that the library does not know."""
+
+    @abstractmethod
+    def fit(self, rows: TrainingRows) -> Self: ...
+
+    @abstractmethod
+    def predict(self, features: Floats) -> Floats: ...
+
+    @abstractmethod
+    def contributions(self, features: Floats) -> Floats:
+        """A column for each feature, then the base. Each row sums to `predict`."""
+
+    @abstractmethod
+    def state(self) -> State: ...
+
+    @abstractmethod
+    def restore(self, state: State, trusted: Trusted) -> Self: ...
+
+    def _refuse_unknown(self, known: Iterable[str], owner: str) -> None:
+        names = set(known)
+        for name in sorted(self.spec.params.keys() - names):
+            hint = suggest(name, names)
+            raise LagwiseError(f"model.params.{name} is not a parameter of {owner}.{hint}")
+
+
+class Booster(Learner):
+    """A learner that adds trees one by one, and so can stop early."""
+
+    _TAIL = 0.15
+
+    def fit(self, rows: TrainingRows) -> Self:
+        params = dict(self.spec.params)
+        trees, patience = params.pop("n_estimators", 100), params.pop("early_stopping_rounds", None)
+        split = int(len(rows.labels) * (1 - self._TAIL))
+        if patience and split > 1:
+            # The tail only chooses the number of trees. Being newest, it is learned too.
+            trees = self._train(params, trees, rows[:split], rows[split:], patience)
+        self._train(params, trees, rows, None, None)
+        return self
+
+    @abstractmethod
+    def _train(
+        self,
+        params: dict[str, Any],
+        trees: int,
+        rows: TrainingRows,
+        tail: TrainingRows | None,
+        patience: int | None,
+    ) -> int:
+        """Fit, and return the number of trees that did best on `tail`."""

@@ -1,0 +1,75 @@
+"""scikit-learn's linear models, on standardised features and under any of our losses."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.linear_model import PoissonRegressor
+
+from lagwise.core.arrays import Floats
+from lagwise.core.forecasts import State, Trusted
+from lagwise.models.estimators.base import TrainingRows
+from lagwise.models.estimators.scikit import Scikit
+
+_KEPT = ("_means", "_sizes", "_slopes", "_intercept")
+# Reweighted least squares: rounds, and the residual (as a share of the mean one) below which
+# the loss is rounded off. Outer quantiles need a sharper corner than the median does.
+_REWEIGHTING = {"absolute": (4, 0.15), "quantile": (20, 0.02)}
+
+
+class Linear(Scikit):
+    method = "exact linear SHAP"
+
+    @property
+    def has_log_link(self) -> bool:  # type: ignore[override]
+        return self.spec.loss == "poisson"
+
+    def predict(self, features: Floats) -> Floats:
+        # Not a matrix product, whose rounding would depend on how many rows come at once.
+        return np.asarray(self.contributions(features).sum(axis=1))
+
+    def contributions(self, features: Floats) -> Floats:
+        shares = np.ascontiguousarray(self._prepare(features)) * self._slopes
+        return np.column_stack([shares, np.full(len(features), self._intercept)])
+
+    def state(self) -> State:
+        return {name.lstrip("_"): np.asarray(getattr(self, name)).tolist() for name in _KEPT}
+
+    def restore(self, state: State, trusted: Trusted) -> Self:
+        for name in _KEPT:
+            setattr(self, name, np.array(state[name.lstrip("_")]))
+        return self
+
+    def _prepare(self, features: Floats, fitting: bool = False) -> Floats:
+        centred = super()._prepare(features) - self._means
+        if fitting:
+            sizes = centred.std(axis=0)
+            # What varies by rounding alone is constant, and must not be blown up.
+            self._sizes = np.where(sizes > 1e-7 * np.abs(self._means) + 1e-30, sizes, np.inf)
+        return np.asarray(centred / self._sizes)
+
+    def _train(self, rows: TrainingRows, **ours: Any) -> Any:
+        if self.spec.loss == "poisson":
+            # Never quite zero, since many features are sums of others.
+            penalty = max(self.spec.params.get("alpha", 0) / len(rows.labels), 1e-6)
+            model = PoissonRegressor(alpha=penalty, solver="newton-cholesky").fit(
+                rows.features, rows.labels, rows.weights
+            )
+        elif self.spec.loss == "squared":
+            model = super()._train(rows)
+        else:
+            model = self._reweighted(rows)
+        self._slopes, self._intercept = model.coef_, float(model.intercept_)
+        return model
+
+    def _reweighted(self, rows: TrainingRows) -> Any:
+        rounds, corner = _REWEIGHTING[self.spec.loss]
+        residuals = rows.labels - np.quantile(rows.labels, self.spec.level)
+        for _ in range(rounds):
+            size = np.abs(residuals)
+            side = np.where(residuals > 0, self.spec.level, 1 - self.spec.level)
+            weights = rows.weights * side / np.maximum(size, corner * size.mean() + 1e-12)
+            model = super()._train(
+                TrainingRows(rows.features, rows.labels, weights / weights.mean())
+            )
+            residuals = rows.labels - rows.features @ model.coef_ - model.intercept_
+        return model

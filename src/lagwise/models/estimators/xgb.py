@@ -1,0 +1,61 @@
+"""XGBoost."""
+
+from typing import Any, Self
+
+import xgboost
+
+from lagwise.core.arrays import Floats
+from lagwise.core.forecasts import Native, State, Trusted
+from lagwise.models.estimators.base import Booster, TrainingRows
+
+_OBJECTIVES = {
+    "absolute": "reg:absoluteerror",
+    "squared": "reg:squarederror",
+    "poisson": "count:poisson",
+    "quantile": "reg:quantileerror",
+}
+
+
+class XGBoost(Booster):
+    def check(self) -> None:
+        self._refuse_unknown(xgboost.XGBRegressor().get_params(), "XGBoost")
+
+    def _train(
+        self,
+        params: dict[str, Any],
+        trees: int,
+        rows: TrainingRows,
+        tail: TrainingRows | None,
+        patience: int | None,
+    ) -> int:
+        level = {"quantile_alpha": self.spec.level} if self.spec.loss == "quantile" else {}
+        ours = {"objective": _OBJECTIVES[self.spec.loss], "seed": self.spec.seed, **level}
+        self._booster = xgboost.train(
+            {**ours, **params, "nthread": 1, "verbosity": 0},
+            _matrix(rows),
+            trees,
+            evals=[(_matrix(tail), "tail")] if tail else None,
+            early_stopping_rounds=patience,
+            verbose_eval=False,
+        )
+        return self._booster.best_iteration + 1 if tail else trees
+
+    def predict(self, features: Floats) -> Floats:
+        matrix = xgboost.DMatrix(features, nthread=1)
+        return self._booster.predict(matrix, output_margin=True).astype(float)
+
+    def contributions(self, features: Floats) -> Floats:
+        matrix = xgboost.DMatrix(features, nthread=1)
+        return self._booster.predict(matrix, pred_contribs=True).astype(float)
+
+    def state(self) -> State:
+        return {"booster": Native("xgboost.ubj", bytes(self._booster.save_raw("ubj")))}
+
+    def restore(self, state: State, trusted: Trusted) -> Self:
+        saved = bytearray(state["booster"].content)
+        self._booster = xgboost.Booster({"nthread": 1}, model_file=saved)
+        return self
+
+
+def _matrix(rows: TrainingRows) -> xgboost.DMatrix:
+    return xgboost.DMatrix(rows.features, rows.labels, weight=rows.weights, nthread=1)

@@ -1,0 +1,219 @@
+"""A lag model's settings on given data: what `auto` means, and which samples need repair."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lagwise.core.forecasts import Task
+from lagwise.core.metrics import METRICS
+from lagwise.core.panel import Panel
+from lagwise.core.settings.model import AUTO, ModelConfig
+from lagwise.core.space import Space
+from lagwise.core.splits import Splits
+from lagwise.features.inputs import lay_out, listed
+from lagwise.features.layout import Layout
+from lagwise.models.families import family
+from lagwise.models.lag.size import work
+
+_DAY = 86_400
+_LONGEST_WINDOW = 2400
+_AFFORDABLE = 3  # times the pooled model's work, for a mode to enter the default space
+
+
+class LagSpace:
+    """Defaults follow from the data before the holdout, and from nothing later."""
+
+    def __init__(self, model: Mapping[str, Any], panel: Panel, splits: Splits, task: Task) -> None:
+        self._asked, self._panel, self._task = model, panel, task
+        lengths = splits.steps_before_holdout(panel)
+        self._length, self._positions = int(lengths.max()), int(lengths.sum())
+        self._shortest_fit = self._length + splits.folds[0].cutoff - splits.holdout[0].cutoff
+        seen = np.arange(panel.targets.values.shape[1]) < splits.holdout_start(panel)[:, None]
+        self._has_negatives = bool((panel.targets.values < 0)[seen].any())
+
+    def searched(self) -> dict[str, Any]:
+        """The settings, with each `auto` that is searched replaced by its choices."""
+        model, n = dict(self._asked), self._task.gap + self._task.horizon
+        stepwise = model.get("multi_models") in (True, False)
+        if model.get("transform") == AUTO:
+            model["transform"] = _one_of(self._transforms(stepwise))
+        if model.get("multi_models") == AUTO:
+            modes = self._affordable_modes(model)
+            model["multi_models"] = _one_of(["pooled"] * (6 * len(modes) or 1) + modes)
+        if model.get("output_chunk_length") == AUTO and model.get("multi_models") != "pooled":
+            model["output_chunk_length"] = _one_of(sorted({n, 1}, reverse=True))
+        if stepwise:
+            model.pop("pooled", None)
+        return model
+
+    def repair(self, values: Mapping[str, Any]) -> dict[str, Any] | str:
+        """Complete, safe settings for a sample, or why it cannot run."""
+        values = self._completed(dict(values))
+        kind, likelihood = family(values["family"]), values.get("likelihood")
+        if likelihood and likelihood not in kind.likelihoods:
+            return f"{kind.title} has no {likelihood} likelihood; set model.likelihood=null"
+        if likelihood == "poisson" and self._has_negatives:
+            return "a Poisson likelihood needs a target that is never negative"
+        layout = lay_out(ModelConfig(**values), self._panel)
+        return lag_fault(layout, self._length, _LONGEST_WINDOW) or values
+
+    def cost(self, config: ModelConfig) -> float:
+        layout = lay_out(config, self._panel)
+        return work(config, layout, self._positions, len(self._task.levels))
+
+    @staticmethod
+    def describe(config: ModelConfig) -> str:
+        modes = {
+            "pooled": "one model pooled over all steps",
+            True: "a model for each step",
+            False: "one model on shifted lags",
+        }
+        recursive = config.output_chunk_length == 1 and config.multi_models != "pooled"
+        mode = "one step at a time" if recursive else modes[config.multi_models]
+        return f"{config.estimator or family(config.family).title}, {mode}"
+
+    @staticmethod
+    def ahead(config: ModelConfig, panel: Panel, task: Task) -> dict[str, int]:
+        """For each future covariate in use, how many positions from the origin on it must cover."""
+        layout, n = lay_out(config, panel), task.gap + task.horizon
+        starts = [start for start, _ in layout.calls(n - layout.shift)]
+        unused = max(0, layout.shift + layout.chunk - n)  # a chunk may overshoot the horizon
+        overshoot = 0 if layout.last_step_only else unused
+        return {c.name: max(starts) + c.lags[-1] + 1 - overshoot for c in layout.of("future")}
+
+    def _transforms(self, stepwise: bool) -> list[str]:
+        plain = ["diff", "scale", "none"] if stepwise else ["none"]
+        if self._has_negatives or self._asked.get("likelihood") == "poisson":
+            return plain
+        # A curve leaves a median as it is, but pulls a mean down.
+        if stepwise or self._wants_means:
+            return [*plain, "sqrt", "log1p"]
+        return ["sqrt", "none", "log1p", "sqrt", "none"]
+
+    @property
+    def _wants_means(self) -> bool:
+        loss = self._asked.get("loss", AUTO)
+        return METRICS[self._task.metric].wants_mean if loss == AUTO else loss == "squared"
+
+    def _completed(self, values: dict[str, Any]) -> dict[str, Any]:
+        pooled = values.get("multi_models", "pooled") == "pooled"
+        shift = values.get("output_chunk_shift", 0)
+        n = self._task.gap - shift + self._task.horizon
+        chunk = values.get("output_chunk_length", AUTO)
+        if chunk == AUTO or (pooled and self._asked.get("output_chunk_length") == AUTO):
+            chunk = n
+        # Darts cannot forecast recursively across a shift.
+        chunk = values["output_chunk_length"] = max(chunk, n) if shift else chunk
+        if not pooled:
+            values.pop("pooled", None)
+            if self._asked.get("transform") == AUTO and self._asked.get("multi_models") == AUTO:
+                values["transform"] = "diff"
+        defaults = self._pooled_defaults() if pooled else self._stepwise_defaults(values, chunk)
+        values |= {name: value for name, value in defaults.items() if values.get(name) == AUTO}
+        values["lags_past_covariates"] = _before(values.get("lags_past_covariates"), chunk - n - 1)
+        if values.get("likelihood") == "poisson":
+            values |= _for_counts(values)
+        elif pooled and values.get("transform") == "diff":
+            values["pooled"] = {**values.get("pooled", {}), "level": "last"}
+        return values
+
+    def _common_defaults(self, cyclic: bool) -> dict[str, Any]:
+        return {
+            "encoders": [f"cyclic_{name}" if cyclic else name for name in self._calendar()],
+            "loss": "squared" if self._wants_means else "absolute",
+            "max_rows": ModelConfig.model_fields["max_rows"].default,
+        }
+
+    def _pooled_defaults(self) -> dict[str, Any]:
+        panel, window = self._panel, self._window()
+        known = min(window, max(24, 14 * panel.season))
+        return self._common_defaults(cyclic=False) | {
+            "lags": window,
+            "lags_past_covariates": min(window, 24) if len(panel.past) else None,
+            "lags_future_covariates": {"past": known, "future": 1} if len(panel.future) else None,
+        }
+
+    def _stepwise_defaults(self, values: Mapping[str, Any], chunk: int) -> dict[str, Any]:
+        panel, reach = self._panel, max(1, self._length // 3)
+        recent = min(max(panel.season, 6), 24, reach)
+        lags = set(range(-recent, 0))
+        # Lags count from a chunk's first step, so each later step needs its own seasonal lag.
+        steps = [chunk - 1] if values.get("multi_models") is False else range(chunk)
+        for season in (season for season in panel.seasons if 2 * season <= self._length):
+            lags |= {step % season - season for step in steps}
+        ahead = sorted({0, *steps})
+        return self._common_defaults(family(values["family"]).is_linear) | {
+            "lags": sorted(lags),
+            "lags_past_covariates": min(3, reach) if len(panel.past) else None,
+            "lags_future_covariates": [-2, -1, *ahead] if len(panel.future) else None,
+        }
+
+    def _window(self) -> int:
+        """A few of the longest season; for daily data, just over one year."""
+        seasons = self._panel.seasons
+        if not seasons:
+            return max(4, min(max(24, 2 * self._task.horizon), self._length))
+        longest, shortest = seasons[-1], seasons[0]
+        if longest <= 12:
+            window = 12 * longest if longest in (5, 7) else 5 * longest
+        elif longest >= 30 * shortest:
+            window = longest + 2 * shortest + 1
+        else:
+            window = 5 * longest + shortest if shortest < longest else 3 * longest + longest // 4
+        window = min(window, max(_LONGEST_WINDOW - 96, longest + 1))
+        return max(4, min(window, max(self._length, 5 * shortest)))
+
+    def _calendar(self) -> list[str]:
+        seconds = self._panel.clock.step_seconds
+        if seconds is None:
+            return []
+        fields = ["hour"] * (seconds < _DAY) + ["dayofweek"] * (seconds < 2 * _DAY)
+        # With less than a year, the day of the year would only be a count of time.
+        if self._length * seconds > 1.2 * 365 * _DAY and seconds < 200 * _DAY:
+            fields.append("dayofyear" if seconds < 20 * _DAY else "month")
+        return fields
+
+    def _affordable_modes(self, model: Mapping[str, Any]) -> list[bool]:
+        # Their lags may take half of a fold's data, and the rest must hold a whole horizon.
+        if self._shortest_fit <= 2 * (self._task.gap + self._task.horizon + 1):
+            return []
+        default = Space.parse(model).fill({})
+
+        def cost(mode: bool | str) -> float:
+            return self.cost(ModelConfig(**self._completed(default | {"multi_models": mode})))
+
+        return [mode for mode in (True, False) if cost(mode) <= _AFFORDABLE * cost("pooled")]
+
+
+def lag_fault(layout: Layout, length: int, slack: int) -> str | None:
+    """Why these lags cannot be learned from `length` steps, which they may pass by `slack`."""
+    if not any(c.asked or c.role in ("calendar", "static") for c in layout.channels):
+        return "it has no lags and no covariates to learn from"
+    if max(max(-c.lags[0], c.lags[-1]) for c in layout.channels) > length + slack:
+        return f"its lags reach far beyond the {length} steps of training data"
+    return None
+
+
+def _one_of(choices: list[Any]) -> Any:
+    return {"choices": choices} if len(choices) > 1 else choices[0]
+
+
+def _before(lags: Any, latest: int) -> Any:
+    """Move past covariates' lags back until no recursive step reads past the origin."""
+    if isinstance(lags, Mapping):
+        return {name: _before(own, latest) for name, own in lags.items()}
+    each = listed(lags)
+    return lags if not each or each[-1] <= latest else [lag + latest - each[-1] for lag in each]
+
+
+def _for_counts(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Poisson regression needs labels that stay positive, and works in logarithms of its own."""
+    changes = {
+        "transform": "scale"
+        if values.get("transform") == "diff"
+        else values.get("transform", "none")
+    }
+    if "pooled" in values:
+        changes["pooled"] = {**values["pooled"], "linear": 0.0}
+    return changes

@@ -1,0 +1,126 @@
+"""Gathers what a run found into its outcome."""
+
+import platform
+import time
+from importlib.metadata import PackageNotFoundError, version
+from statistics import fmean, stdev
+
+import numpy as np
+
+from lagwise.core.metrics import Scored, measure, metrics_for
+from lagwise.core.outcome import Explained, Outcome, Summary, Winner, forecast_keys
+from lagwise.core.settings import Settings
+from lagwise.core.space import Space
+from lagwise.core.trial import Candidate
+from lagwise.evaluation.backtest import Backtest
+from lagwise.evaluation.selection import Choice
+from lagwise.evaluation.skill import skill
+from lagwise.evaluation.tables import annotation_table
+from lagwise.explain.sampling import WORST
+from lagwise.models.members import describe
+from lagwise.search import SearchResult, describe_space, trials_table
+from lagwise.store import fingerprint
+from lagwise.workflows.holdout import Confirmed
+
+_PACKAGES = "lagwise darts lightgbm xgboost xgboost-cpu catboost scikit-learn shap pandas numpy"
+_PACKAGES += " prophet statsmodels"
+_NAMED = 5
+
+
+def summarise(
+    settings: Settings,
+    job: Backtest,
+    space: Space,
+    search: SearchResult,
+    choice: Choice,
+    confirmed: Confirmed,
+    began: float,
+) -> Outcome:
+    scored, (held, ahead) = confirmed.scored, confirmed.explanations
+    baselines = {name: scored[name] for name in job.kind.baselines}
+    origins = confirmed.window.offsets.repeat(job.task.horizon * len(job.panel.targets))
+    gain = skill(settings.metric, scored["winner"], baselines, origins)
+    count = len(held.table.drop_duplicates([k for k in forecast_keys(held.table) if k != "class"]))
+    sample = f"{count} holdout forecasts: the {WORST} worst misses, and a seeded random sample"
+    sample += ", half of it from the largest series." if len(job.panel.ids) > 1 else "."
+    notes = list(ahead.notes or held.notes)  # they may describe a fit: the final one matters most
+    summary = Summary(
+        metric=settings.metric,
+        winner=_winner(choice),
+        holdout=_metrics(scored["winner"]),
+        baselines={name: _metrics(rows) for name, rows in baselines.items()},
+        skill=gain,
+        beats_baseline=gain.low is not None and gain.low > 0,
+        explained=Explained(method=held.method, sample=sample, notes=notes),
+        warnings=_warnings(job, search, confirmed),
+        space=describe_space(space),
+        seconds={
+            "total": time.monotonic() - began,
+            "search": search.seconds,
+            "fitting": search.fit_seconds + confirmed.fit_seconds,
+        },
+        versions=_versions(),
+        fingerprint=fingerprint(job.panel),
+    )
+    trials = trials_table(search, space, settings.metric, len(job.splits.folds))
+    # Filled in, so that best.yaml repeats this holdout whatever the time limit was.
+    holdout = settings.holdout.model_copy(update={"refit_every": confirmed.refit_every})
+    settings = settings.model_copy(update={"holdout": holdout})
+    return Outcome(
+        settings, job.panel, confirmed.splits, summary, trials, confirmed.holdout,
+        confirmed.forecast, held.table, ahead.table,
+        annotations=annotation_table(job.panel, confirmed.annotations),
+    )  # fmt: skip
+
+
+def _winner(choice: Choice) -> Winner:
+    return Winner(
+        id=Candidate(choice.values).id,
+        score=fmean(choice.scores) if choice.scores else None,
+        std=stdev(choice.scores) if len(choice.scores) > 1 else None,
+        description=describe(choice.values),
+        settings=choice.values,
+        weights=choice.weights,
+    )
+
+
+def _metrics(rows: Scored) -> dict[str, float | None]:
+    values = measure(rows)
+    return {name: values.get(name) for name in metrics_for(rows.probabilities is not None)}
+
+
+def _warnings(job: Backtest, search: SearchResult, confirmed: Confirmed) -> list[str]:
+    panel, warnings = job.panel, list(confirmed.annotations.warnings)
+    if confirmed.lacks:
+        warnings.append(
+            f"The real forecast needs {confirmed.lacks}. Add those rows with the target empty, "
+            "and use command=forecast."
+        )
+    if search.cut_short:
+        warnings.append("The time limit cut the search short.")
+    cutoffs = job.splits.anchors(panel) + job.splits.holdout[-1].origins[-1]
+    for some, what in (
+        (
+            panel.end - panel.start < max(panel.season, 3),
+            "have under a season of history, so their forecasts have little to go on",
+        ),
+        (panel.start >= cutoffs, "began too late to be scored in the holdout"),
+        (
+            panel.end < job.splits.anchors(panel),
+            "end before the others, and are forecast from their own last values",
+        ),
+    ):
+        if ids := [panel.ids[series] for series in np.flatnonzero(some)]:
+            listed = ", ".join(ids[:_NAMED]) + ", ..." * (len(ids) > _NAMED)
+            warnings.append(f"{len(ids)} series ({listed}) {what}.")
+    return warnings
+
+
+def _versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for package in _PACKAGES.split():
+        try:
+            found[package] = version(package)
+        except PackageNotFoundError:
+            continue
+    return found

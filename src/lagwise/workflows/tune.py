@@ -1,0 +1,53 @@
+"""The main job, from a table to a saved, explained winner."""
+
+from typing import Any
+
+from lagwise.core.observer import Observer
+from lagwise.core.outcome import Outcome
+from lagwise.core.settings import Settings
+from lagwise.core.space import Space
+from lagwise.evaluation.selection import MOST_MEMBERS, choose
+from lagwise.search import Workers, find_sampler, run_search
+from lagwise.store import RunFolder
+from lagwise.workflows.budget import FITS_EACH, Budget
+from lagwise.workflows.counterfactual import with_effect
+from lagwise.workflows.holdout import confirm
+from lagwise.workflows.prepare import check, prepare
+from lagwise.workflows.summary import summarise
+
+
+def tune(
+    settings: Settings, workers: Workers, table: Any, observer: Observer, began: float
+) -> Outcome:
+    """Run, resume or reopen the run in `settings.run_dir`. `table` stands in for a data file.
+
+    `began` is the `time.monotonic()` that a time limit counts from.
+    """
+    from lagwise.report import render_report
+
+    find_sampler(settings.search.sampler)  # a wrong name is refused before any data is read
+    folder = RunFolder(settings.run_dir or ".")
+    settings, job = prepare(settings, table)
+    space = Space.parse(job.searched())
+    with folder.claim(settings, job.panel):
+        if folder.finished:
+            return folder.load()
+        default = check(job, space, workers, observer)
+        observer.planned(settings, job.panel, job.splits)
+
+        budget = Budget(settings.search.time_limit, began, job, workers.width)
+        search = run_search(
+            space, settings.search, settings.seed, len(job.splits.folds), job, workers,
+            folder.journal, observer, budget.search_deadline(default),
+        )  # fmt: skip
+        finalists = search.finalists or [search.best]
+        fits = budget.fits_left(finalists)
+        most = int(min(MOST_MEMBERS, fits / FITS_EACH)) if settings.search.blend else 1
+        choice = choose(job, finalists, most, search.default_loss)
+        confirmed = confirm(job, choice, settings, workers, observer, fits)
+
+        outcome = summarise(settings, job, space, search, choice, confirmed, began)
+        if settings.intervention is not None:
+            outcome = with_effect(outcome, job, workers, observer)
+        folder.save(outcome, confirmed.saved.files(), render_report(outcome))
+        return outcome
