@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from lagwise.api.run import Run
-from lagwise.core.errors import LagwiseError
+from lagwise.core.errors import LagwiseError, install_advice
 from lagwise.core.metrics import METRICS
 from lagwise.core.observer import Observer
 from lagwise.core.settings import TrackingSettings
@@ -19,7 +19,7 @@ _ARTIFACTS = ("report.html", "summary.json", "trials.csv", "best.yaml")
 
 def check_tracking(settings: TrackingSettings) -> None:
     if settings.backend == "mlflow" and find_spec("mlflow") is None:
-        raise LagwiseError("tracking=mlflow needs MLflow. Install Lagwise with its mlflow extra.")
+        raise LagwiseError(f"tracking=mlflow needs MLflow. {install_advice('mlflow')}")
 
 
 def track(run: Run, settings: TrackingSettings, observer: Observer) -> None:

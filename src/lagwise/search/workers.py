@@ -10,7 +10,7 @@ from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any, Protocol, Self
 
-from lagwise.core.errors import LagwiseError
+from lagwise.core.errors import LagwiseError, install_advice
 from lagwise.search.pool import Pool
 from lagwise.search.worker import Crashed
 
@@ -181,7 +181,7 @@ class _Local:
 
 def _cluster(address: str, preload: Sequence[str]) -> Backend:
     if find_spec("distributed") is None:
-        raise LagwiseError("cluster.address needs Dask. Run: pip install 'lagwise[dask]'")
+        raise LagwiseError(f"cluster.address needs Dask. {install_advice('dask')}")
     from lagwise.search.cluster import Cluster
 
     return Cluster(address, preload)
