@@ -1,13 +1,20 @@
 """Clean data on one time grid, with each column's role."""
 
+import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.clock import Clock
+
+
+def folded(name: str) -> str:
+    """A name without the differences that people do not see or mean."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 @dataclass(frozen=True)
@@ -82,6 +89,7 @@ class Panel:
     benchmark: Columns = field(default_factory=_no_columns)  # the user's own forecast
     # Shaped like `static`, but never features: id parts, weights, regions and groupings.
     attributes: Columns = field(default_factory=_no_columns)
+    id_columns: tuple[str, ...] = ()  # the attributes that the ids are made of
     weight: str | None = None  # the attribute that says how much each series counts
     calendar: tuple[NamedPeriod, ...] = ()
     bounds: tuple[float | None, float | None] = (None, None)
@@ -94,11 +102,18 @@ class Panel:
 
     def attribute(self, name: str) -> list[str | float | None] | None:
         """Each series' value in an attribute or static column; None if there is no such column."""
-        for role in (self.attributes, self.static):
-            if name in role.names:
-                column = role.columns[role.names.index(name)]
-                return [column.shown(value) for value in role.values[:, role.names.index(name)]]
+        for spell, role in product((str, folded), (self.attributes, self.static)):
+            for at, column in enumerate(role.columns):
+                if spell(column.name) == spell(name):
+                    return [column.shown(value) for value in role.values[:, at]]
         return None
+
+    def without_id_parts(self) -> "Panel":
+        """The panel without the attributes that only repeat its ids."""
+        kept = [at for at, name in enumerate(self.attributes.names) if name not in self.id_columns]
+        columns = tuple(self.attributes.columns[at] for at in kept)
+        attributes = Columns(columns, self.attributes.values[..., kept])
+        return replace(self, attributes=attributes, id_columns=())
 
     def take(self, series: Ints) -> "Panel":
         """Some of the series. One may be taken more than once."""
@@ -129,6 +144,10 @@ class Panel:
 
     @cached_property
     def end(self) -> Ints:
-        """One past each series' last position with a target."""
+        """One past each series' last target, and past the ignored rows that directly follow it."""
         seen = np.asarray(np.isfinite(self.targets.values).any(axis=2))
-        return np.asarray(seen.shape[1] - seen[:, ::-1].argmax(axis=1))
+        end = np.asarray(seen.shape[1] - seen[:, ::-1].argmax(axis=1))
+        if not len(self.ignored):
+            return end
+        inside = (np.arange(seen.shape[1]) < end[:, None]) | (self.ignored.values[..., 0] == 1)
+        return np.asarray(np.logical_and.accumulate(inside, axis=1).sum(axis=1))

@@ -27,7 +27,7 @@ def load_bundled(settings: DataSettings) -> tuple[pd.DataFrame, DataSettings]:
     frame = _demo() if name == "demo" else _co2()
     update: dict[str, object] = {"dataset": name}
     if not settings.target:
-        taken = {column for key in ROLES for column in getattr(settings, key)}
+        taken = {column for key in ROLES for column in settings.columns(key)}
         drivers = tuple(column for column in frame.columns[2:] if column not in taken)
         update |= {
             "time": settings.time or (frame.columns[0],),

@@ -8,7 +8,8 @@ import pyarrow as pa
 from pandas.api.types import is_complex_dtype, is_numeric_dtype
 
 from lagwise.core.arrays import Bools, Floats, Ints
-from lagwise.data.table import Table, folded
+from lagwise.core.panel import folded
+from lagwise.data.table import Table
 
 TEXT = pd.StringDtype("pyarrow")
 NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "nat"}

@@ -7,11 +7,11 @@ import pandas as pd
 
 from lagwise.core.arrays import Floats
 from lagwise.core.errors import LagwiseError
-from lagwise.core.panel import Column, Columns, Panel
+from lagwise.core.panel import Column, Columns, Panel, folded
 from lagwise.core.settings.data import DataSettings
 from lagwise.data.cells import BOOLEANS, read_labels
 from lagwise.data.roles import without_role
-from lagwise.data.table import Table, folded, listing
+from lagwise.data.table import Table, listing
 
 MAX_CLASSES = 50
 _FEWEST_ROWS = 20  # that it takes for a perfect match to be suspect

@@ -6,8 +6,8 @@ import numpy as np
 
 from lagwise.core.arrays import Floats, Ints
 from lagwise.core.errors import LagwiseError
-from lagwise.core.panel import Column, Columns, Panel
-from lagwise.data.table import folded, listing
+from lagwise.core.panel import Column, Columns, Panel, folded
+from lagwise.data.table import listing
 
 KEYS = {
     "targets": "target",
@@ -28,7 +28,31 @@ def conform(panel: Panel, like: Panel | None) -> Panel:
             columns = _in_saved_order(columns, saved, key)
         when = panel.start if role == "static" else np.arange(columns.values.shape[1])
         roles[role] = columns if role == "targets" else _recode(columns, when, saved)
+    if like:
+        roles |= _optional_as_saved(panel, like)
     return replace(panel, **roles)  # type: ignore[arg-type]
+
+
+def _optional_as_saved(panel: Panel, like: Panel) -> dict[str, Columns]:
+    """The run's optional columns, empty where newer data leaves them out."""
+    shape = panel.targets.values.shape[:2]
+    roles = {"attributes": like.attributes}
+    if len(like.attributes):
+        values = np.full((shape[0], len(like.attributes)), np.nan)
+        columns, have = list(like.attributes.columns), list(map(folded, panel.attributes.names))
+        for at, saved in enumerate(like.attributes.columns):
+            if folded(saved.name) in have:
+                own = have.index(folded(saved.name))
+                values[:, at] = panel.attributes.values[:, own]
+                columns[at] = replace(panel.attributes.columns[own], name=saved.name)
+        found = Columns(tuple(columns), values)
+        roles["attributes"] = _recode(found, panel.start, like.attributes.columns)
+    elif len(panel.attributes):
+        del roles["attributes"]
+    for role in ("closed", "ignored", "benchmark"):
+        if len(getattr(like, role)) and not len(getattr(panel, role)):
+            roles[role] = Columns(getattr(like, role).columns, np.full((*shape, 1), np.nan))
+    return roles
 
 
 def _check_clock(panel: Panel, like: Panel) -> None:

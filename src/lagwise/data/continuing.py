@@ -15,7 +15,7 @@ from lagwise.data.limits import MAX_STEPS, check_grid_size, check_limit
 from lagwise.data.reading import without_empty_series
 from lagwise.data.table import listing
 
-_TIMED = ("targets", "past", "future")
+_TIMED = ("targets", "past", "future", "closed", "ignored", "benchmark")
 
 
 def continued(new: Panel, run: Panel, horizon: int) -> Panel:
@@ -27,30 +27,45 @@ def continued(new: Panel, run: Panel, horizon: int) -> Panel:
     theirs, offset = known[ours], _offset(new.clock, run.clock)
     first = _first_rows(new)[ours] + offset  # on the run's grid
     extended = int((run.start[theirs] < first).sum())
-    if not extended:
-        return without_empty_series(new)
     notes = [
         f"The run's own history is put in front of the new rows of {extended:,} series.",
         *_holes(new, ours, run, run.end[theirs], first, horizon),
     ]
-    ahead, behind = max(offset, 0), max(-offset, 0)
-    length = ahead + new.targets.values.shape[1]
+    ahead = max(offset, 0) if extended else 0
+    behind = ahead - offset  # where the run's grid starts in the result
+    length = max(ahead + new.targets.values.shape[1], behind + _last_closure(run))
     check_grid_size(len(new.ids), length, sum(len(getattr(new, role)) for role in _TIMED))
-    earlier = (np.arange(length) - behind < first[:, None])[..., None]
+    positions = np.arange(length)[:, None]
+    earlier = positions - behind < first[:, None, None]
+    # Flags and the benchmark also hold for rows that newer data repeats without them.
+    ends = np.where(np.isfinite(new.targets.values).any(axis=(1, 2)), new.end, 0)[ours] + ahead
+    reach = {
+        "closed": True,
+        "benchmark": True,
+        "ignored": earlier | (positions < ends[:, None, None]),
+    }
     roles: dict[str, Any] = {}
-    for role in _TIMED:
+    for role in (name for name in _TIMED if getattr(new, name).values.shape[0]):
         values = _placed(getattr(new, role).values, ahead, length)
-        stored = _placed(getattr(run, role).values[theirs], behind, length)
-        values[ours] = np.where(earlier & np.isnan(values[ours]), stored, values[ours])
+        if len(getattr(run, role)):
+            stored = _placed(getattr(run, role).values[theirs], behind, length)
+            lacking = reach.get(role, earlier) & np.isnan(values[ours])
+            values[ours] = np.where(lacking, stored, values[ours])
         roles[role] = replace(getattr(new, role), values=values)
     static = new.static.values.copy()
     static[ours] = np.where(np.isnan(static[ours]), run.static.values[theirs], static[ours])
     roles["static"] = replace(new.static, values=static)
-    clock = run.clock if ahead else new.clock
-    return without_empty_series(replace(new, clock=clock, notes=(*new.notes, *notes), **roles))
+    panel = replace(new, clock=run.clock if ahead else new.clock, **roles)
+    return without_empty_series(replace(panel, notes=(*new.notes, *(notes if extended else ()))))
+
+
+def _last_closure(run: Panel) -> int:
+    """One past the last step that the run knows to be closed."""
+    return int(np.nonzero(run.closed.values == 1)[1].max(initial=-1)) + 1
 
 
 def _placed(values: Floats, start: int, length: int) -> Floats:
+    values, start = values[:, max(-start, 0) :], max(start, 0)
     placed = np.pad(values, ((0, 0), (start, 0), (0, 0)), constant_values=np.nan)[:, :length]
     return np.pad(placed, ((0, 0), (0, length - placed.shape[1]), (0, 0)), constant_values=np.nan)
 

@@ -9,10 +9,11 @@ from pandas.api.types import is_datetime64_any_dtype
 
 from lagwise.core.arrays import Bools, Ints
 from lagwise.core.errors import LagwiseError
+from lagwise.core.panel import folded
 from lagwise.core.settings.data import DataSettings
 from lagwise.data.cells import as_text, distinct
 from lagwise.data.frequency import share_filled
-from lagwise.data.table import Table, folded
+from lagwise.data.table import Table
 
 THREE_NUMBERS = r"^(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d\d)(?:,? +|T|$)(.*)"
 ORDERS = {"dmy": [2, 1, 0], "mdy": [2, 0, 1], "ymd": [0, 1, 2]}  # where year, month and day are

@@ -18,10 +18,11 @@ from pandas.io.common import get_handle
 from python_calamine import CalamineWorkbook
 
 from lagwise.core.errors import LagwiseError
+from lagwise.core.panel import folded
 from lagwise.core.settings.data import DataSettings
 from lagwise.data.cells import TEXT, as_text
 from lagwise.data.limits import MAX_TEXT_BYTES, MAX_VALUES, check_limit
-from lagwise.data.table import Table, folded, listing
+from lagwise.data.table import Table, listing
 
 DELIMITERS = "\t;|,"  # the comma is last because it also occurs inside numbers
 ENCODINGS = ["utf-8", "windows-1252"]  # in this order, unless a byte-order mark says otherwise

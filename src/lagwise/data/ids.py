@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from lagwise.core.arrays import Ints
+from lagwise.core.arrays import Floats, Ints
 from lagwise.data.cells import as_text, distinct
 from lagwise.data.limits import MAX_SERIES, check_limit
-from lagwise.data.table import Table
+from lagwise.data.table import Table, listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +26,19 @@ class Ids:
             "/".join(part.replace("\\", "\\\\").replace("/", "\\/") for part in row)
             for row in self.keys[list(names)].to_numpy()
         ]
+
+    def per_series(self, table: Table, name: str, values: Floats, remedy: str) -> Floats:
+        """The one value that each series has in a static column."""
+        seen = np.isfinite(values)
+        single = np.full(len(self.keys), np.nan)
+        single[self.codes[seen][::-1]] = values[seen][::-1]
+        changed = seen & (values != single[self.codes])
+        if changed.any():
+            series = np.unique(self.codes[changed])
+            names = np.array(self.labels(tuple(self.keys.columns)), dtype=object)[series]
+            where = f"within series {listing(names, 3)}" if len(self.keys.columns) else "over time"
+            raise table.fault(name, changed, f"is given as static but changes {where}", remedy)
+        return single
 
 
 def read_ids(table: Table, names: tuple[str, ...]) -> Ids:

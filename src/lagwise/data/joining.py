@@ -1,64 +1,55 @@
-"""Covariates from a second file, matched to the first by id and time."""
-
-from dataclasses import dataclass
+"""Covariates from another file, matched to the first by id and time."""
 
 import numpy as np
 import pandas as pd
 
-from lagwise.core.arrays import Floats, Ints
+from lagwise.core.arrays import Ints
 from lagwise.core.clock import Clock
 from lagwise.core.errors import LagwiseError
-from lagwise.core.panel import Column, Panel
 from lagwise.core.settings.data import DataSettings
+from lagwise.data.columns import TIMED, ColumnReader, Found
 from lagwise.data.dates import read_stamps
 from lagwise.data.frequency import DAY, step_ticks, ticks
 from lagwise.data.grid import wall_times
 from lagwise.data.ids import Ids, read_ids
 from lagwise.data.limits import MAX_STEPS, check_grid_size, check_limit
-from lagwise.data.roles import COVARIATES, infer_time
-from lagwise.data.rows import Rows, gather_covariate, per_series, place_rows, read_covariate
+from lagwise.data.roles import infer_time
+from lagwise.data.rows import Rows, place_rows
 from lagwise.data.table import Table, listing
 
 
-@dataclass(frozen=True, eq=False)
-class Joined:
-    length: int  # of the grid, which the second file may extend
-    columns: dict[str, tuple[Column, Floats]]
+def join(main: Rows, table: Table, reader: ColumnReader) -> dict[tuple[str, str], Found]:
+    """A file's columns by role and name. One that lacks an id column applies to every value of it.
 
-
-def join(main: Rows, table: Table, settings: DataSettings, like: Panel | None) -> Joined:
-    """A file that lacks an id column applies to every value of it."""
-    names = [n for key in COVARIATES for n in getattr(settings, key) if not main.table.has(n)]
-    if not names:
+    Timed columns may run past the end of the main file.
+    """
+    own = [(role, name) for role, names in reader.wanted.items() for name in names]
+    own = [(role, name) for role, name in own if table.has(name) and not main.table.has(name)]
+    if not own and reader.like is None:
         raise LagwiseError(
             f"No column of {table.name} has a role. Name some of {listing(table.names)} in "
             "data.future_covariates, data.past_covariates or data.static_covariates."
         )
+    settings = reader.settings
     settings = settings.model_copy(update={"id": tuple(filter(table.has, settings.id))})
-    columns, length = {}, main.grid.length
-    if static := [name for name in names if name in settings.static_covariates]:
+    columns = {}
+    if static := [(role, name) for role, name in own if role not in TIMED]:
         ids = read_ids(table, settings.id)
         series = _match_series(main.ids, ids, table, settings.id)
-        for name in static:
-            column, values = read_covariate(table, name, settings, like)
-            columns[name] = (
-                column,
-                np.append(per_series(table, ids, column, values), np.nan)[series],
-            )
-    if timed := [name for name in names if name not in static]:
-        rows = _place(main.grid.clock, table, timed, settings)
+        for role, name in static:
+            column, values = reader.static(table, ids, role, name)
+            columns[role, name] = column, np.append(values, np.nan)[series]
+    if timed := [(role, name) for role, name in own if role in TIMED]:
+        rows = _place(main.grid.clock, table, [name for _, name in timed], settings)
         series = _match_series(main.ids, rows.ids, table, settings.id)
         positions = _match_times(main, rows)
-        length = len(positions)
-        check_grid_size(
-            max(len(series), len(rows.ids.keys)), max(length, rows.grid.length), len(timed)
-        )
-        for name in timed:
-            column, values = read_covariate(rows.table, name, settings, like)
-            array = gather_covariate(rows, column, values, settings)
-            padded = np.pad(array, (0, 1), constant_values=np.nan)  # where index -1 lands
-            columns[name] = column, padded[np.ix_(series, positions)]
-    return Joined(length, columns)
+        length = max(len(positions), rows.grid.length)
+        check_grid_size(max(len(series), len(rows.ids.keys)), length, len(timed))
+        for role, name in timed:
+            column, values = reader.timed(rows, role, name)
+            padded = np.pad(values, (0, 1), constant_values=np.nan)  # where index -1 lands
+            columns[role, name] = column, padded[np.ix_(series, positions)]
+    return columns
 
 
 def _place(clock: Clock, table: Table, names: list[str], settings: DataSettings) -> Rows:

@@ -14,7 +14,7 @@ from lagwise.data.table import Table, listing
 def describe_reading(
     panel: Panel,
     rows: Rows,
-    second: Table | None,
+    others: list[Table],
     given: DataSettings,
     used: DataSettings,
 ) -> Iterator[str]:
@@ -32,9 +32,9 @@ def describe_reading(
         yield f"Inferred: {'; '.join(inferred)}."
     if panel.clock.has_events:
         yield "Each row is an event, classified from its own columns (data.layout=events)."
-    for table in filter(None, (rows.table, second)):
-        if unused := without_role(table, used):
-            where = f" of {table.name}" if second else ""
+    for table in (rows.table, *others):
+        if unused := [name for name in without_role(table, used) if not panel.attribute(name)]:
+            where = f" of {table.name}" if others else ""
             yield f"Columns{where} with no role are left out: {listing(unused, 20)}."
     if rows.trimmed:
         yield f"Rows outside data.start and data.end are left out: {rows.trimmed:,}."

@@ -1,26 +1,29 @@
 """From settings to a panel: load, give roles, place rows, gather columns, check."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lagwise.core.arrays import Floats
 from lagwise.core.errors import LagwiseError
-from lagwise.core.panel import Column, Columns, Panel
+from lagwise.core.panel import Columns, Panel
 from lagwise.core.settings.data import DataSettings
 from lagwise.data import classes, events, roles, wide
+from lagwise.data.attributes import check_weights, with_saved_attributes
 from lagwise.data.bundled import SOURCES, load_bundled
-from lagwise.data.cells import distinct, holds_numbers, read_numbers
+from lagwise.data.calendar import load_calendar, scope_columns, with_calendar
+from lagwise.data.columns import ColumnReader
 from lagwise.data.conform import KEYS, conform
 from lagwise.data.dates import Stamps, read_stamps
 from lagwise.data.files import from_frame, read_file
-from lagwise.data.joining import Joined, join
+from lagwise.data.flags import with_closed_ends
+from lagwise.data.gathering import gather
 from lagwise.data.leaks import check_leaks
-from lagwise.data.limits import MAX_COLUMNS, check_grid_size, check_limit
+from lagwise.data.limits import MAX_COLUMNS, check_limit
 from lagwise.data.notes import describe_gaps, describe_reading
-from lagwise.data.rows import Rows, gather_covariate, per_series, place_rows, read_covariate, stack
+from lagwise.data.rows import Rows, place_rows
 from lagwise.data.seasons import infer_seasons
 from lagwise.data.table import Table, listing
 from lagwise.data.zones import check_zones
@@ -29,53 +32,100 @@ _FEW_TIMES = 5  # fewer say nothing of their step: Friday and Monday are three d
 
 
 def read_panel(
-    settings: DataSettings, table: Any = None, like: Panel | None = None, labels: bool = False
+    settings: DataSettings,
+    table: Any = None,
+    like: Panel | None = None,
+    labels: bool = False,
+    attributes: Sequence[str] = (),
 ) -> tuple[Panel, DataSettings]:
     """Read and check the data. The settings come back with all that was inferred filled in.
 
     `table` is a pandas or polars frame to use in place of a file. `like` is a saved run's panel,
     whose columns, frequency, seasons and category codes the new one must share. `labels` says
-    that the target is to be classified.
+    that the target is to be classified. `attributes` names columns with one value per series to
+    keep beside the features; a name that is no column is skipped.
     """
     check_zones(settings)
     main, source, settings = _load(settings, table)
-    second = read_file(settings.covariates_path, settings) if settings.covariates_path else None
+    others = [read_file(path, settings) for path in settings.covariates_paths]
+    calendar = load_calendar(settings, like)
     by_column = settings.layout == "wide" and not wide.has_dates_across(main, settings)
     if settings.layout == "wide" and not by_column:
         main = wide.melt_dates(main, settings)
-    given = _like_saved(roles.match_names(main, second, settings), like)
+    given = roles.match_names(main, others, _optional_as_saved(settings, [main, *others], like))
+    given = _like_saved(given, like)
     labels = bool(like.classes) if like else labels
     if labels and by_column:
         raise LagwiseError("A classifier needs its labels in one column, with series in data.id.")
     stamps, settings = _infer_roles(main, given, by_column, labels)
+    roles.check_optional(settings, by_column, labels)
     rows, settings = _place(main, stamps, settings, labels, like)
-    if stamps.order and second is None:  # a few newer rows may not show it
+    settings = _with_aggregate(settings, rows, labels, like)
+    if stamps.order and not others:  # a few newer rows may not show it
         settings = settings.model_copy(update={"date_order": stamps.order})
-    if rows.grid.resampled and like and not settings.aggregate:
+    asked = like.attributes.names if like else (*attributes, *scope_columns(calendar))
+    reader = ColumnReader(settings, like, roles.match_attributes(asked, [main, *others], settings))
+    panel = gather(rows, others, reader, labels)
+    panel = _finished(wide.targets_as_series(panel) if by_column else panel, settings, like)
+    if calendar:
+        order = {"date_order": settings.date_order or stamps.order}
+        panel = with_calendar(panel, calendar, settings.model_copy(update=order), like)
+    notes = describe_reading(panel, rows, others, given, settings)
+    filled = {"freq": str(panel.clock.freq), "season": panel.seasons or 1}
+    panel = replace(panel, source=source, notes=(*notes, *panel.notes, *describe_gaps(panel)))
+    return panel, settings.model_copy(update={} if panel.clock.has_events else filled)
+
+
+def _with_aggregate(
+    settings: DataSettings, rows: Rows, labels: bool, like: Panel | None
+) -> DataSettings:
+    if settings.aggregate or not rows.grid.resampled:
+        return settings
+    if like:
         raise LagwiseError(
             f"The new data has steps of {rows.grid.own_freq or 'uneven length'}, but the run was "
             f"trained on steps of {like.clock.freq}. To gather its rows, set data.aggregate."
         )
-    if rows.grid.resampled:
-        usual = "last" if labels else "mean"
-        settings = settings.model_copy(update={"aggregate": settings.aggregate or usual})
-    joined = join(rows, second, settings, like) if second else Joined(rows.grid.length, {})
-    panel = _gather(rows, joined, settings, like, labels)
+    return settings.model_copy(update={"aggregate": "last" if labels else "mean"})
+
+
+def _finished(panel: Panel, settings: DataSettings, like: Panel | None) -> Panel:
+    """Put in its final order, with its seasons and bounds, and checked."""
     if not panel.clock.has_events:  # of which all may be waiting for their label
-        panel = wide.targets_as_series(panel) if by_column else panel
         panel = without_empty_series(panel, like.ids if like else ())
-    panel = conform(panel, like)
-    panel = replace(panel, seasons=_seasons(panel, settings, like), source=source)
+    panel = with_closed_ends(conform(panel, like))
+    bounds = settings.bounds or (like.bounds if like else (None, None))
+    panel = replace(panel, seasons=_seasons(panel, settings, like), bounds=bounds)
+    if like:
+        panel = replace(with_saved_attributes(panel, like), calendar=like.calendar)
+    check_weights(panel)
+    if like:
+        return panel
+    _check_filled(panel)
+    check_leaks(panel, settings.known_ahead)
+    if not panel.classes:
+        return panel
+    classes.check_renamed_labels(panel, settings.known_ahead)
+    return classes.with_positive_last(panel, settings)
+
+
+def _optional_as_saved(
+    settings: DataSettings, tables: list[Table], like: Panel | None
+) -> DataSettings:
+    """Newer data needs the run's closed column, and may leave out its other optional ones."""
     if like is None:
-        _check_covariates_filled(panel)
-        check_leaks(panel, settings.known_ahead)
-    if labels and like is None:
-        classes.check_renamed_labels(panel, settings.known_ahead)
-        panel = classes.with_positive_last(panel, settings)
-    notes = describe_reading(panel, rows, second, given, settings)
-    filled = {"freq": str(panel.clock.freq), "season": panel.seasons or 1}
-    panel = replace(panel, notes=(*notes, *panel.notes, *describe_gaps(panel)))
-    return panel, settings.model_copy(update={} if panel.clock.has_events else filled)
+        return settings
+    saved = {
+        "ignore": like.ignored.names,
+        "benchmark": like.benchmark.names,
+        "weight": (like.weight,) if like.weight else (),
+    }
+    update = {"closed": settings.closed or (*like.closed.names, None)[0]}
+    for key, names in saved.items():
+        name = (*settings.columns(key), *names, None)[0]
+        omitted = name in names and not any(table.has(str(name)) for table in tables)
+        update[key] = None if omitted else name
+    return settings.model_copy(update=update | ({} if like.weight else {"weight": None}))
 
 
 def _load(settings: DataSettings, frame: Any) -> tuple[Table, str, DataSettings]:
@@ -138,78 +188,6 @@ def _place(
     return place_rows(table, stamps, settings, sparse, zoned), settings
 
 
-def _gather(
-    rows: Rows, joined: Joined, settings: DataSettings, like: Panel | None, labels: bool
-) -> Panel:
-    shape = (len(rows.ids.keys), joined.length)
-    timed = (*settings.target, *settings.past_covariates, *settings.future_covariates)
-    check_grid_size(*shape, len(timed))
-
-    def extended(array: Floats) -> Floats:
-        extra = joined.length - array.shape[1]
-        return np.pad(array, ((0, 0), (0, extra)), constant_values=np.nan) if extra else array
-
-    def covariate(name: str) -> tuple[Column, Floats]:
-        if name in joined.columns:
-            return joined.columns[name]
-        column, values = read_covariate(rows.table, name, settings, like)
-        if name in settings.static_covariates:
-            return column, per_series(rows.table, rows.ids, column, values)
-        return column, extended(gather_covariate(rows, column, values, settings))
-
-    def target(name: str) -> tuple[Column, Floats, int]:
-        if labels:
-            column, values = classes.read_classes(rows.table, settings, like)
-        else:
-            if like is None:
-                _refuse_labels(rows.table, name)
-            column, values = Column(name), read_numbers(rows.table, name, settings.decimal)
-        return column, *_target(rows, name, values, settings)
-
-    columns, targets, partial = zip(*map(target, settings.target), strict=True)
-    note = (
-        f"Periods that the rows cover only in part count as missing ({sum(partial):,}); "
-        "data.partial_periods=true keeps them."
-    )
-    lone = like.ids[0] if like and len(like.ids) == 1 else None
-    lone = lone or (settings.target[0] if len(targets) == 1 else "series")
-    return Panel(
-        ids=tuple(rows.ids.labels(settings.id)) if settings.id else (lone,),
-        clock=rows.grid.clock,
-        targets=stack(list(zip(columns, map(extended, targets), strict=True)), shape),
-        past=stack([covariate(name) for name in settings.past_covariates], shape),
-        future=stack([covariate(name) for name in settings.future_covariates], shape),
-        static=stack([covariate(name) for name in settings.static_covariates], shape[:1]),
-        seasons=(),
-        notes=(note,) if sum(partial) else (),
-    )
-
-
-def _refuse_labels(table: Table, name: str) -> None:
-    cells = table.column(name)
-    if holds_numbers(cells):
-        return
-    labels = distinct(cells)[1].dropna().astype(str)
-    few = 2 <= len(labels) <= min(classes.MAX_CLASSES, len(cells) / 2)
-    if few and not holds_numbers(cells.astype(object)):  # a categorical column may hold numbers
-        raise LagwiseError(
-            f"The target {name!r} holds labels ({listing(labels, 5)}), not amounts. To forecast "
-            "which one comes, use model=lgbm_classifier."
-        )
-
-
-def _target(rows: Rows, name: str, values: Floats, settings: DataSettings) -> tuple[Floats, int]:
-    """A target shaped (series, position), and the number of partial periods left out of it."""
-    how = settings.aggregate or "mean"
-    array = rows.gather(values, how)
-    partial = 0 if settings.partial_periods else rows.drop_partial(array, values, how)
-    if np.isnan(array).all() and settings.layout == "long":
-        remedy = "Set data.partial_periods=true." if partial else "Check data.target."
-        what = "no complete period" if partial else "no values"
-        raise LagwiseError(f"The target {name!r} has {what} in {rows.table.name}. {remedy}")
-    return array, partial
-
-
 def without_empty_series(panel: Panel, spared: tuple[str, ...] = ()) -> Panel:
     filled = np.isfinite(panel.targets.values).any(axis=(1, 2)) | pd.Index(panel.ids).isin(spared)
     if filled.all():
@@ -218,11 +196,7 @@ def without_empty_series(panel: Panel, spared: tuple[str, ...] = ()) -> Panel:
         raise LagwiseError("No series has any target value. Check data.target.")
     ids = np.array(panel.ids, dtype=object)
     note = f"Series with no target value at all get no forecast: {listing(ids[~filled], 20)}."
-    kept: dict[str, Any] = {
-        role: Columns(getattr(panel, role).columns, getattr(panel, role).values[filled])
-        for role in KEYS
-    }
-    return replace(panel, ids=tuple(ids[filled]), notes=(*panel.notes, note), **kept)
+    return replace(panel.take(np.flatnonzero(filled)), notes=(*panel.notes, note))
 
 
 def _seasons(panel: Panel, settings: DataSettings, like: Panel | None) -> tuple[int, ...]:
@@ -245,11 +219,11 @@ def _seasons(panel: Panel, settings: DataSettings, like: Panel | None) -> tuple[
     return given
 
 
-def _check_covariates_filled(panel: Panel) -> None:
-    for role in ("past", "future", "static"):
+def _check_filled(panel: Panel) -> None:
+    for role in ("past", "future", "static", "benchmark"):
         columns: Columns = getattr(panel, role)
         for i, name in enumerate(columns.names):
             if np.isnan(columns.values[..., i]).all():
                 raise LagwiseError(
-                    f"Column {name!r} has no values. Remove it from data.{KEYS[role]}."
+                    f"Column {name!r} has no values. Remove it from data.{KEYS.get(role, role)}."
                 )

@@ -1,49 +1,88 @@
 """Matching the settings' column names to the table's, and inferring roles with one reading."""
 
-from itertools import combinations
+from collections.abc import Iterable
+from itertools import chain, combinations
 
 import numpy as np
 import pandas as pd
 
 from lagwise.core.errors import LagwiseError
+from lagwise.core.panel import folded
 from lagwise.core.settings.data import DataSettings
 from lagwise.data.cells import as_text, distinct, holds_numbers
 from lagwise.data.dates import Stamps, holds_dates
-from lagwise.data.table import Table, folded, listing
+from lagwise.data.table import Table, listing
 
 COVARIATES = ("past_covariates", "future_covariates", "static_covariates")
-ROLES = ("time", "id", "target", *COVARIATES)
+SINGLE = ("closed", "ignore", "benchmark", "weight")  # roles of one column each
+ROLES = ("time", "id", "target", *COVARIATES, *SINGLE)
+_COMPATIBLE = {
+    ("id", "static_covariates"),
+    ("time", "future_covariates"),
+    ("future_covariates", "closed"),
+    ("past_covariates", "ignore"),
+    ("static_covariates", "weight"),
+}
 TIME_NAMES = {"time", "t", "step", "period", "date", "datetime", "timestamp", "ds", "time_idx"}
 TIME_NAMES |= {"year", "quarter", "month", "week", "day"}
 HOUR_NAMES = {"hour", "hr", "time", "time of day", "hour of day", "hour_of_day"}
 SEARCHED_COLUMNS = 60
 
 
-def match_names(table: Table, second: Table | None, settings: DataSettings) -> DataSettings:
+def match_names(table: Table, others: list[Table], settings: DataSettings) -> DataSettings:
     """The settings with each column spelled as its header is."""
 
     def header(name: str, key: str) -> str:
-        joined = second is not None and key not in ("time", "id", "target") and second.has(name)
-        if joined and table.has(name) and name not in settings.id:
-            raise LagwiseError(f"data.{key}: both files have a column {name!r}. Rename one.")
-        return (second if second and joined else table).find(name, key)
+        if key in ("time", "id", "target") or folded(name) in map(folded, settings.id):
+            return table.find(name, key)
+        holders = [one for one in (table, *others) if one.has(name)]
+        if len(holders) > 1:
+            raise LagwiseError(
+                f"data.{key}: both files have a column {name!r} ({holders[0].name} and "
+                f"{holders[1].name}). Rename one."
+            )
+        return (*holders, table)[0].find(name, key)
 
     found = {
-        key: tuple(dict.fromkeys(header(name, key) for name in getattr(settings, key)))
+        key: tuple(dict.fromkeys(header(name, key) for name in settings.columns(key)))
         for key in (*ROLES, "categorical", "known_ahead")
     }
     for one, other in combinations(ROLES, 2):
-        # An id may be a static covariate too, and a part of the time a future one.
-        allowed = (one, other) in (("id", "static_covariates"), ("time", "future_covariates"))
-        if not allowed and (shared := sorted(set(found[one]) & set(found[other]))):
+        if (one, other) not in _COMPATIBLE and (shared := set(found[one]) & set(found[other])):
             raise LagwiseError(
-                f"{listing(shared)} is in both data.{one} and data.{other}. Give it one role."
+                f"{listing(sorted(shared))} is in both data.{one} and data.{other}. "
+                "Give it one role."
             )
-    return settings.model_copy(update=found)
+    return settings.model_copy(update=found | {key: (*found[key], None)[0] for key in SINGLE})
+
+
+def match_attributes(
+    names: Iterable[str], tables: list[Table], settings: DataSettings
+) -> tuple[str, ...]:
+    """The headers of those names that are columns. Id parts are attributes in any case."""
+    taken = {folded(name) for name in (*settings.id, *settings.target)}
+    found = [
+        [table.find(name, "path") for table in tables if table.has(name)][:1]
+        for name in (*settings.columns("weight"), *names)
+        if folded(name) not in taken
+    ]
+    return tuple(dict.fromkeys(chain(*found)))
+
+
+def check_optional(settings: DataSettings, by_column: bool, labels: bool) -> None:
+    """Refuse optional roles that mean nothing for this kind of data."""
+    kinds = (
+        (labels, ("closed", "benchmark", "bounds"), "a classifier"),
+        (by_column, ("benchmark", "weight"), "a table with a column per series"),
+        (len(settings.target) > 1, ("benchmark",), "several targets"),
+    )
+    for applies, keys, kind in kinds:
+        if applies and (given := [key for key in keys if getattr(settings, key)]):
+            raise LagwiseError(f"data.{given[0]} does not apply to {kind}. Leave it unset.")
 
 
 def without_role(table: Table, settings: DataSettings) -> list[str]:
-    taken = {folded(name) for key in ROLES for name in getattr(settings, key)}
+    taken = {folded(name) for key in ROLES for name in settings.columns(key)}
     return [name for name in table.names if folded(name) not in taken]
 
 

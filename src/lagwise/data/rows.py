@@ -7,13 +7,12 @@ import pandas as pd
 
 from lagwise.core.arrays import Floats, Ints
 from lagwise.core.errors import LagwiseError
-from lagwise.core.panel import Column, Columns, Panel
+from lagwise.core.panel import Column, Columns
 from lagwise.core.settings.data import DataSettings
-from lagwise.data.cells import holds_numbers, read_labels, read_numbers
 from lagwise.data.dates import Stamps
 from lagwise.data.grid import Grid, lay_grid, within_bounds
 from lagwise.data.ids import Ids, read_ids
-from lagwise.data.table import Table, folded, listing
+from lagwise.data.table import Table
 from lagwise.data.zones import resolve_zone
 
 
@@ -38,6 +37,12 @@ class Rows:
         array = np.full((len(self.ids.keys), self.grid.length), np.nan)
         array.reshape(-1)[cells] = values
         return array
+
+    def gather_target(self, values: Floats, settings: DataSettings) -> tuple[Floats, int]:
+        """Amounts by `data.aggregate`, and the number of partial periods left out of them."""
+        how = settings.aggregate or "mean"
+        array = self.gather(values, how)
+        return array, 0 if settings.partial_periods else self.drop_partial(array, values, how)
 
     def drop_partial(self, array: Floats, values: Floats, how: str) -> int:
         """Blank resampled periods whose missing rows would distort them, and count those."""
@@ -87,40 +92,6 @@ def _repeats(table: Table, ids: Ids, ranks: Ints, settings: DataSettings) -> Lag
         "column, use data.time=[date,hour]; if clocks changed, set data.timezone. To combine the "
         "rows, set data.aggregate=sum, mean or last.",
     )
-
-
-def read_covariate(
-    table: Table, name: str, settings: DataSettings, like: Panel | None
-) -> tuple[Column, Floats]:
-    """A value per row. A saved run's panel decides whether a column holds numbers or labels."""
-    cells = table.column(name)
-    declared = name in settings.categorical or name in settings.id
-    roles = (like.past, like.future, like.static) if like else ()
-    saved = [c for role in roles for c in role.columns if folded(c.name) == folded(name)]
-    if saved[0].labels is None if saved else not declared and holds_numbers(cells):
-        remedy = "" if saved else f", or add {name!r} to data.categorical if they are labels"
-        return Column(name), read_numbers(table, name, settings.decimal, remedy)
-    values, labels = read_labels(cells, verbatim=declared)
-    return Column(name, labels), values
-
-
-def gather_covariate(rows: Rows, column: Column, values: Floats, settings: DataSettings) -> Floats:
-    return rows.gather(values, settings.aggregate_covariates if column.labels is None else "last")
-
-
-def per_series(table: Table, ids: Ids, column: Column, values: Floats) -> Floats:
-    """The one value that each series has in a static column."""
-    seen = np.isfinite(values)
-    single = np.full(len(ids.keys), np.nan)
-    single[ids.codes[seen][::-1]] = values[seen][::-1]
-    changed = seen & (values != single[ids.codes])
-    if changed.any():
-        series = np.unique(ids.codes[changed])
-        names = np.array(ids.labels(tuple(ids.keys.columns)), dtype=object)[series]
-        where = f"within series {listing(names, 3)}" if len(ids.keys.columns) else "over time"
-        remedy = "Correct it, or move it to data.past_covariates or data.future_covariates."
-        raise table.fault(column.name, changed, f"is given as static but changes {where}", remedy)
-    return single
 
 
 def stack(found: list[tuple[Column, Floats]], shape: tuple[int, ...]) -> Columns:

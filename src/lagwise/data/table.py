@@ -1,6 +1,5 @@
 """A table as it was found, able to say where a cell is."""
 
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,11 +9,7 @@ import pandas as pd
 
 from lagwise.core.arrays import Bools
 from lagwise.core.errors import LagwiseError, suggest
-
-
-def folded(name: str) -> str:
-    """A header without the differences that people do not see or mean."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+from lagwise.core.panel import folded
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

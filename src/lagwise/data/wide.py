@@ -46,4 +46,7 @@ def targets_as_series(panel: Panel) -> Panel:
         past=shared(panel.past),
         future=shared(panel.future),
         static=shared(panel.static),
+        closed=shared(panel.closed),
+        ignored=shared(panel.ignored),
+        attributes=shared(panel.attributes),
     )

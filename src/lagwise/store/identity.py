@@ -30,6 +30,7 @@ _WORDS = {
 
 def fingerprint(panel: Panel) -> str:
     """A digest of the content, the same whatever file or format it was read from."""
+    panel = panel.without_id_parts()
     content = _content(panel)
     digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode())
     for name, role in roles(panel).items():
@@ -49,6 +50,7 @@ def changed_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str
 
 
 def changed_data(old: Panel, new: Panel) -> list[str]:
+    old, new = old.without_id_parts(), new.without_id_parts()
     before, after = _content(old), _content(new)
     if parts := [name for name in before | after if before.get(name) != after.get(name)]:
         return [f"{_WORDS.get(name, f'the {name}')} changed in the data" for name in parts]

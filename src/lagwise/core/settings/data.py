@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
 from lagwise.core.settings.base import Section
 
@@ -13,6 +13,14 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else (value,)
 
 
+def _ordered(bounds: tuple[float | None, float | None]) -> tuple[float | None, float | None]:
+    low, high = bounds
+    if low is not None and high is not None and low >= high:
+        raise ValueError("the low bound must be below the high one")
+    return bounds
+
+
+Bounds = Annotated[tuple[float | None, float | None], AfterValidator(_ordered)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Label = Annotated[str | None, BeforeValidator(lambda v: str(v) if isinstance(v, bool) else v)]
 Aggregation = Literal["sum", "mean", "median", "min", "max", "first", "last"]
@@ -35,8 +43,26 @@ class DataSettings(Section):
     known_ahead: Names = Field(
         default=(), description="Future covariates to accept although they reproduce the target."
     )
-    covariates_path: str | None = Field(
-        default=None, description="A second file of covariates, joined by time and id."
+    closed: str | None = Field(
+        default=None, description="A flag column, known ahead: the forecast there is exactly 0."
+    )
+    ignore: str | None = Field(
+        default=None, description="A flag column for rows to neither learn nor score."
+    )
+    benchmark: str | None = Field(
+        default=None, description="A column with your present forecast, to score beside the rest."
+    )
+    weight: str | None = Field(
+        default=None, description="A static column: how much each series counts in the metric."
+    )
+    bounds: Bounds | None = Field(
+        default=None, description="The limits of a forecast, as [low,high]; either may be null."
+    )
+    covariates_path: str | tuple[str, ...] | None = Field(
+        default=None, description="One or more files of covariates, joined by time, id or both."
+    )
+    calendar_path: str | None = Field(
+        default=None, description="A file of named days or periods, and where each applies."
     )
     layout: Literal["long", "wide", "events"] = Field(
         default="long",
@@ -87,3 +113,16 @@ class DataSettings(Section):
     sheet: str | None = Field(
         default=None, description="The workbook's sheet; else the first table."
     )
+
+    def columns(self, key: str) -> tuple[str, ...]:
+        """The columns that a setting names, whether it takes one or several."""
+        return tuple(_listed(getattr(self, key)))
+
+    @property
+    def covariates_paths(self) -> tuple[str, ...]:
+        return tuple(filter(None, _listed(self.covariates_path)))
+
+    @property
+    def input_paths(self) -> tuple[str, ...]:
+        """Every file that is read."""
+        return tuple(filter(None, (self.path, *self.covariates_paths, self.calendar_path)))
