@@ -1,10 +1,12 @@
+import os
 from pathlib import Path
 
 import pytest
-from cli.shop import sales
+from cli.shop import quick, run, sales
 
 import lagwise
 
+os.environ["DO_NOT_TRACK"] = "true"  # importing MLflow starts its telemetry
 mlflow = pytest.importorskip("mlflow")
 
 
@@ -49,3 +51,18 @@ def test_when_tracking_fails_then_the_run_stands_and_is_logged_once_later(
         list(scores.dropna())
     )
     assert mlflow.active_run() is None
+
+
+def test_when_a_sweep_is_logged_then_mlflows_telemetry_is_off(tmp_path, monkeypatch):
+    def client(uri):
+        seen.append((uri, os.environ.get("MLFLOW_DISABLE_TELEMETRY")))
+        raise ConnectionError
+
+    seen = []
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MLFLOW_DISABLE_TELEMETRY", raising=False)
+    monkeypatch.setattr(mlflow, "MlflowClient", client)
+    sales().to_csv("sales.csv", index=False)
+    assert run(*quick("sales.csv", "-m", "model=ridge", "tracking=mlflow", "tracking.uri=a")) == 0
+    assert seen == [("a", "true")]
+    assert "MLFLOW_DISABLE_TELEMETRY" not in os.environ

@@ -215,3 +215,11 @@ def test_when_the_disk_fills_at_any_write_then_the_error_is_clear_and_it_resumes
         assert not list(path.rglob("*.partial"))
         room[0] = 1000
         assert_equal(finish(path).load(), make_outcome())
+
+
+def test_when_a_library_is_upgraded_then_saved_scores_are_not_reused(tmp_path, monkeypatch):
+    RunFolder(tmp_path).journal.put("fit", Score(1.0))
+    with monkeypatch.context() as patch:
+        patch.setattr("lagwise.store.versions.version", lambda package: "99")
+        assert RunFolder(tmp_path).journal.get("fit") is None
+    assert RunFolder(tmp_path).journal.get("fit").loss == 1

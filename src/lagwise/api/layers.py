@@ -7,9 +7,12 @@ from typing import Any
 
 from lagwise.api.configs import GROUPS, PACKAGED, PRIMARY, find_config, read_config
 from lagwise.core.errors import LagwiseError
+from lagwise.core.redaction import is_credential
 from lagwise.core.settings import Settings
+from lagwise.core.settings.base import flatten
 from lagwise.core.settings.model import ModelConfig
 
+_PLACES = ("path", "dataset", "run_dir", "out", "experiment")
 _FORMS = ({"choices"}, {"low", "high", "log", "default"}, {"past", "future"})
 
 
@@ -70,6 +73,7 @@ class Layers:
         for key in self.values:
             if key in ModelConfig.model_fields:
                 raise LagwiseError(f"{key} is not a setting. Did you mean 'model.{key}'?")
+        _refuse_credentials(self.values)
         return Settings.checked(self.values)
 
     def _option(self, group: str, name: str) -> dict[str, Any]:
@@ -86,6 +90,20 @@ class Layers:
         current = self.values.get("model")
         if family and isinstance(current, dict) and current.get("family", family) != family:
             self.values["model"] = self._option("model", str(family))
+
+
+def _refuse_credentials(values: Mapping[str, Any]) -> None:
+    """Only tracking.uri has a use for one, and it is masked wherever it is saved."""
+    for key, value in flatten(values):
+        if key == "cluster.address" and "://" not in str(value):
+            value = value and f"tcp://{value}"  # as Dask reads it
+        is_saved = key.startswith(("model.params.", "cluster.")) or key.endswith(_PLACES)
+        if is_saved and value and isinstance(value, str) and is_credential(key, value):
+            raise LagwiseError(
+                f"{key} holds a password or token, which would be saved in the run's folder. "
+                "Leave it out: download data to a file first, and let your own estimator read "
+                "its secrets from environment variables."
+            )
 
 
 def _nested(key: str, value: Any) -> dict[str, Any]:

@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from lagwise.core.errors import LagwiseError, describe, lacks_openmp
+
 
 @contextmanager
 def quiet() -> Iterator[None]:
@@ -18,6 +20,10 @@ def quiet() -> Iterator[None]:
             # A library may put a filter of its own in front of ours.
             warnings.showwarning = lambda *_, **__: None
             yield
+    except Exception as error:
+        if lacks_openmp(error):
+            raise LagwiseError(describe(error)) from error
+        raise
     finally:
         logging.disable(disabled)
         root.setLevel(level)

@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from lagwise.core.observer import Observer
+from lagwise.core.redaction import printable
 from lagwise.core.settings import Settings
 from lagwise.core.splits import Fold, Splits
 
@@ -54,7 +55,7 @@ class Terminal(Observer):
         grid.add_column(overflow="fold")
         for label, text in _overview(settings, panel, splits).items():
             if text:
-                grid.add_row(label, Text(text))
+                grid.add_row(label, self.text(text))
         self.console.print(grid)
         for note in panel.notes:
             self.note(note)
@@ -65,14 +66,20 @@ class Terminal(Observer):
         if stage != self._stage:
             self._bar.reset(self._task)
         self._stage = stage
-        self._bar.update(self._task, description=stage, completed=done, total=total)
+        self._bar.update(
+            self._task, description=self.text(stage).plain, completed=done, total=total
+        )
 
     def note(self, text: str) -> None:
         self.say(text, "dim")
 
     def say(self, text: str = "", style: str = "") -> None:
         """Lines are left to the terminal to wrap, so that a path can be copied whole."""
-        self.console.print(Text(text, style), soft_wrap=True)
+        self.console.print(self.text(text, style), soft_wrap=True)
+
+    def text(self, text: str, style: str = "") -> Text:
+        """Text that this console can encode, and that cannot control it."""
+        return Text(printable(text, self.console.encoding), style)
 
 
 def _overview(settings: Settings, panel: Panel, splits: Splits) -> dict[str, str]:

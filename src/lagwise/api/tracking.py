@@ -2,8 +2,10 @@
 
 import json
 import math
+import os
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from hashlib import sha256
 from importlib.util import find_spec
 from typing import Any
@@ -12,8 +14,10 @@ from lagwise.api.run import Run
 from lagwise.core.errors import LagwiseError, install_advice
 from lagwise.core.metrics import METRICS
 from lagwise.core.observer import Observer
+from lagwise.core.redaction import redact
 from lagwise.core.settings import TrackingSettings
 
+_TELEMETRY_OFF = "MLFLOW_DISABLE_TELEMETRY"
 _ARTIFACTS = ("report.html", "summary.json", "trials.csv", "best.yaml")
 
 
@@ -27,12 +31,26 @@ def track(run: Run, settings: TrackingSettings, observer: Observer) -> None:
         return
     observer.progress("Logging to MLflow", 0, 1)
     try:
-        _log(run, settings)
+        with _no_telemetry():
+            _log(run, settings)
     except Exception as error:  # whatever a store does, the run stands
+        cause = redact(str(error), settings.uri or os.environ.get("MLFLOW_TRACKING_URI"))
         observer.note(
-            f"MLflow logging failed: {error}\nThe run is saved. "
+            f"MLflow logging failed: {cause}\nThe run is saved. "
             f"To log it, repeat the command with run_dir={run.path}"
         )
+
+
+@contextmanager
+def _no_telemetry() -> Iterator[None]:
+    """MLflow reports its use to its makers. It reads this variable on import and on each call."""
+    before = os.environ.get(_TELEMETRY_OFF)
+    os.environ[_TELEMETRY_OFF] = "true"
+    try:
+        yield
+    finally:
+        del os.environ[_TELEMETRY_OFF]
+        os.environ.update({} if before is None else {_TELEMETRY_OFF: before})
 
 
 def _log(run: Run, settings: TrackingSettings) -> None:
@@ -61,7 +79,6 @@ def _identity(run: Run) -> str:
 def _log_content(client: Any, experiment: str, parent: str, run: Run) -> None:
     summary = run.summary
     scores = {"backtest": {summary.metric: summary.winner.score}, "holdout": summary.holdout}
-    # A cluster's or a store's address may hold a password.
     settings = run.settings.model_dump(mode="json", exclude={"tracking", "cluster"})
     _log_values(client, parent, settings, scores | summary.baselines)
     for name in _ARTIFACTS:

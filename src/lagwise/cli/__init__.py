@@ -5,8 +5,10 @@ import gc
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NoReturn
 
-from lagwise.core.errors import LagwiseError
+from lagwise.core.errors import LagwiseError, describe
+from lagwise.core.redaction import printable, redact
 
 
 def program() -> int:
@@ -22,16 +24,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _dispatch(_parser().parse_intermixed_args(argv))
     except (LagwiseError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(printable(f"Error: {describe(error)}"), file=sys.stderr)
         return 1
     except KeyboardInterrupt as stop:
         print("\nStopped.", *getattr(stop, "__notes__", ()), file=sys.stderr)
         return 130
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(redact(message)))  # it repeats the words that it refuses
+
+
 def _parser() -> argparse.ArgumentParser:
     usage = "lagwise [FILE.yaml] [KEY=VALUE ...] [-m]   (--help says more)"
-    parser = argparse.ArgumentParser("lagwise", usage, add_help=False, allow_abbrev=False)
+    parser = _Parser("lagwise", usage, add_help=False, allow_abbrev=False)
     parser.add_argument("words", nargs="*")
     parser.add_argument("--help", "-h", action="store_true")
     parser.add_argument("--version", action="store_true")
@@ -47,7 +54,8 @@ def _dispatch(arguments: argparse.Namespace) -> int:
     if arguments.help or arguments.version:
         from lagwise.cli.help import help_page, version_line
 
-        print(help_page() if arguments.help else version_line())
+        page = help_page() if arguments.help else version_line()
+        print(printable(page.rstrip(), sys.stdout.encoding or "utf-8"))
         return 0
 
     from lagwise.cli.compose import Request

@@ -1,11 +1,12 @@
 """What each `command` does with valid settings. pandas is imported late, after workers start."""
 
-import shlex
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from lagwise.api.folders import folder_for, holds_work
+from lagwise.api.outputs import check_output
 from lagwise.api.run import Run, load
 from lagwise.api.terminal import Terminal
 from lagwise.api.tuning import execute
@@ -13,8 +14,6 @@ from lagwise.core.errors import LagwiseError
 from lagwise.core.settings import Settings
 
 _TABLES = (".csv", ".parquet")
-_RECORD = ("forecast.csv", "trials.csv", "holdout.parquet", "shap.parquet", "record")
-_EFFECTS = tuple(f"effect_{name}.csv" for name in ("steps", "periods", "totals", "placebos"))
 
 
 def tune(settings: Settings) -> None:
@@ -75,7 +74,9 @@ def explain(settings: Settings) -> None:
 
 
 def report(settings: Settings) -> None:
-    out = _out(settings, _run_dir(settings), (".html",), "") if settings.out else None
+    folder = _run_dir(settings)
+    is_elsewhere = settings.out and Path(settings.out).expanduser() != folder / "report.html"
+    out = _out(settings, folder, (".html",), "") if is_elsewhere else None
     page = _open(settings).redraw()
     from lagwise.store import write_text
 
@@ -96,7 +97,8 @@ def resumable(folder: Path) -> Iterator[None]:
         yield
     except KeyboardInterrupt as stop:
         if holds_work(folder):
-            word = shlex.quote(f"run_dir={folder}")
+            word = f"run_dir={folder}"
+            word = f'"{word}"' if re.search(r"[^\w=./:-]", word) else word
             stop.add_note(f"Finished work is kept. To resume, repeat the command with {word}")
         raise
 
@@ -128,9 +130,5 @@ def _out(settings: Settings, folder: Path, suffixes: tuple[str, ...], default: s
     out = Path(settings.out).expanduser() if settings.out else folder / default
     if out.suffix.lower() not in suffixes or out.is_dir():
         raise LagwiseError(f"out={out} must name a file that ends in {' or '.join(suffixes)}.")
-    kept = [folder / name for name in (*_RECORD, *_EFFECTS)]
-    inputs = (settings.data.path, settings.data.covariates_path)
-    kept += [Path(path).expanduser() for path in inputs if path]
-    if any(out.resolve().is_relative_to(path.resolve()) for path in kept):
-        raise LagwiseError(f"out={out} would overwrite the data or the run. Give another name.")
+    check_output(out, settings.model_copy(update={"run_dir": str(folder)}))
     return out

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import stats
 
 from lagwise.api.run import load
-from lagwise.cli.job import Job
+from lagwise.cli.sweep_job import SweepJob
 from lagwise.core.arrays import Floats
 from lagwise.core.metrics import METRICS
 from lagwise.core.outcome import Outcome
@@ -21,7 +21,7 @@ COLUMNS = [
 ]
 
 
-def compare(jobs: list[Job], folder: Path) -> pd.DataFrame:
+def compare(jobs: list[SweepJob], folder: Path) -> pd.DataFrame:
     """One row for each job: group by group and best first, then the failed ones."""
     groups: dict[Hashable, list[dict[str, Any]]] = {}
     for job in jobs:
@@ -61,7 +61,7 @@ def _ranked(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return ranked
 
 
-def _finished_row(job: Job, outcome: Outcome) -> dict[str, Any]:
+def _finished_row(job: SweepJob, outcome: Outcome) -> dict[str, Any]:
     summary, splits = outcome.summary, outcome.splits
     metric, winner = summary.metric, summary.winner
 
@@ -101,7 +101,7 @@ def _fold_scores(outcome: Outcome) -> Floats:
     return np.average(scores.reindex(list(weights)), axis=0, weights=list(weights.values()))
 
 
-def _failed_row(job: Job) -> dict[str, Any]:
+def _failed_row(job: SweepJob) -> dict[str, Any]:
     return {
         "job": job.name,
         "tied": False,

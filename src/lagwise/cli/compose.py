@@ -5,10 +5,13 @@ Hydra's own merge mixes a range with the choices under it, and reads `${...}` in
 """
 
 import argparse
+import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,9 +28,11 @@ from omegaconf.errors import OmegaConfBaseException
 
 from lagwise.api.configs import GROUPS, PACKAGED, PRIMARY, find_config, read_config
 from lagwise.api.layers import Layers
+from lagwise.api.outputs import keep_files
 from lagwise.cli.overrides import Override, parse_override
 from lagwise.core.errors import LagwiseError
 from lagwise.core.settings import Settings
+from lagwise.core.settings.base import flatten
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,7 @@ class Request:
             if len(override.values) > 1:
                 raise LagwiseError(
                     f"{override} gives several values. Add -m to run each, put them in [brackets] "
-                    'for a list, or in "quotes" for one text.'
+                    "for a list, or in quotes for one text."
                 )
         layers = self._layers()
         hydra = layers.values.pop("hydra", {})
@@ -93,7 +98,11 @@ class Request:
         if not self.is_sweep and (self.hydra_words or hydra["run"]["dir"]):
             folder = self.hydra_folder("run")
             layers.add({"run_dir": layers.values.get("run_dir") or folder})
-        return layers.settings()
+        _find_own_modules(layers.values)
+        settings = layers.settings()
+        if settings.out:  # a command checks the rest, but knows nothing of config files
+            keep_files(Path(settings.out).expanduser(), self.files)
+        return settings
 
     def hydra_folder(self, kind: str) -> str | None:
         """`hydra.run.dir` and `hydra.sweep.dir` are other names for `run_dir`."""
@@ -159,6 +168,19 @@ def hydra_faults() -> Iterator[None]:
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
         text = f"{error}\n{error.__cause__ or ''}".partition("Config search path:")[0].strip()
         raise LagwiseError(f"The configs cannot be composed. {text}") from None
+
+
+def _find_own_modules(values: dict[str, Any]) -> None:
+    """Let a name such as `mine.Mine` come from the working folder, as under `python -m`.
+
+    Only if a setting names a module there: a folder that was sent to the user may hold any code.
+    """
+    code = {key: values.get(key) for key in ("model", "metric", "trusted")}
+    dotted = (re.fullmatch(r"(\w+)[.:][\w.:]+", str(value)) for _, value in flatten(code))
+    here = [str(Path.cwd())]
+    is_named = any(name and PathFinder.find_spec(name[1], here) for name in dotted)
+    if is_named and here[0] not in sys.path:
+        sys.path += here  # last, so that no file there hides a library
 
 
 def _loader(folders: Sequence[Path]) -> ConfigLoader:

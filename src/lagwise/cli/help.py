@@ -1,6 +1,7 @@
 """The pages that describe the program. Keys and defaults come from the settings themselves."""
 
 import json
+import sys
 import textwrap
 from typing import Literal, get_args, get_origin
 
@@ -20,7 +21,7 @@ Examples
   lagwise data.path=sales.csv data.target=sales data.id=store horizon=28
   lagwise -m model=lgbm,xgboost,catboost                  a sweep, with a comparison page
   lagwise command=forecast run_dir=DIR data.path=newer.csv out=next.csv
-  lagwise command=explain run_dir=DIR 'explain.at=2024-03-01 17:00' out=why.html
+  lagwise command=explain run_dir=DIR "explain.at=2024-03-01 17:00" out=why.html
   lagwise command=counterfactual data.path=sales.csv intervention=2024-03-01
   lagwise command=report run_dir=DIR                      redraw the report
   lagwise DIR/best.yaml                                   refit a run's winner, with no search
@@ -33,9 +34,10 @@ Options
 """
 
 _VALUES = """\
-Each model.* value is a constant, a range or choices. Quote brackets and spaces for the shell:
-  model.lags=24   'model.params.num_leaves={low:8,high:64,log:true}'
-  'model.lags={choices:[[-7,-14],[-7]]}'   'data.past_covariates=["T [°C]",wind]'"""
+Each model.* value is a constant, a range or choices. Put double quotes around brackets and spaces:
+  model.lags=24   "model.params.num_leaves={low:8,high:64,log:true}"
+  "model.lags={choices:[[-7,-14],[-7]]}"   "data.past_covariates=['T [°C]',wind]"
+"""
 
 _KEY_WIDTH = 30
 
@@ -50,7 +52,10 @@ def help_page() -> str:
 
 
 def settings_page(settings: Settings) -> str:
-    return yaml.safe_dump(settings.model_dump(mode="json"), allow_unicode=True, sort_keys=False)
+    is_unicode = (sys.stdout.encoding or "").lower() == "utf-8"  # else YAML's own escapes
+    return yaml.safe_dump(
+        settings.model_dump(mode="json"), allow_unicode=is_unicode, sort_keys=False
+    )
 
 
 def version_line() -> str:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import joblib
-import psutil
 from hydra._internal.callbacks import Callbacks
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.plugins import Plugins
@@ -14,16 +13,17 @@ from omegaconf import DictConfig
 from lagwise.api.terminal import Terminal
 from lagwise.api.tuning import execute
 from lagwise.cli.compose import Request, hydra_faults
-from lagwise.cli.job import Job
-from lagwise.core.errors import LagwiseError
-from lagwise.core.settings import Settings
+from lagwise.cli.sweep_job import SweepJob
+from lagwise.core.errors import LagwiseError, describe
+from lagwise.core.settings import Settings, TrackingSettings
+from lagwise.search.memory import free_memory
 
 
 @dataclass(frozen=True)
 class _Task:
     """What a launcher calls, perhaps on another machine. It returns the job's fault, if any."""
 
-    jobs: list[Job]
+    jobs: list[SweepJob]
     folder: Path
     at_once: int
 
@@ -38,13 +38,13 @@ class _Task:
                 execute(share_machine(job.settings, self.at_once), self.folder / job.name, shown)
         except (Exception, SystemExit) as error:  # a user's estimator may do anything
             terminal.say(f"{job.label} failed.", "red")
-            return _cause(error)
+            return describe(error)
         return None
 
 
-def launch(jobs: list[Job], folder: Path, request: Request) -> list[Job]:
+def launch(jobs: list[SweepJob], folder: Path, request: Request) -> list[SweepJob]:
     """Return the jobs, each with its fault if it had one."""
-    ready = [job for job in jobs if job.settings]
+    ready = [_untracked(job) for job in jobs if job.settings]
     path = QuotedString(str(folder.absolute()).replace("${", r"\${"), Quote.single)
     config = request.hydra(f"hydra.sweep.dir={path.with_quotes()}")
     if not config.hydra.sweeper._target_.endswith(".BasicSweeper"):
@@ -59,7 +59,7 @@ def launch(jobs: list[Job], folder: Path, request: Request) -> list[Job]:
     except Exception as error:  # a job was killed, or the scheduler refused it
         from lagwise.store import RunFolder
 
-        cause = f"The launcher stopped. {_cause(error)}"
+        cause = f"The launcher stopped. {describe(error)}"
         errors = [None if RunFolder(folder / job.name).finished else cause for job in ready]
     faults = {job.name: error for job, error in zip(ready, errors, strict=True)}
     return [replace(job, error=faults.get(job.name, job.error)) for job in jobs]
@@ -78,9 +78,11 @@ def share_machine(settings: Settings, at_once: int) -> Settings:
     if at_once == 1:
         return settings
     workers = settings.workers or max(1, joblib.cpu_count() // at_once)
-    memory_gb = settings.memory_gb or psutil.virtual_memory().available / 1e9 / at_once
+    memory_gb = settings.memory_gb or free_memory() / 2**30 / at_once
     return settings.model_copy(update={"workers": workers, "memory_gb": memory_gb})
 
 
-def _cause(error: BaseException) -> str:
-    return str(error) if isinstance(error, LagwiseError) else f"{type(error).__name__}: {error}"
+def _untracked(job: SweepJob) -> SweepJob:
+    """A launcher may save its jobs to files, so it is not given the store's password."""
+    assert job.settings
+    return replace(job, settings=job.settings.model_copy(update={"tracking": TrackingSettings()}))

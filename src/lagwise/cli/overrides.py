@@ -52,7 +52,7 @@ def parse_override(word: str, loader: ConfigLoader) -> Override:
     except yaml.YAMLError:
         raise LagwiseError(
             f"Cannot read {word}. Check its brackets, and put quotes around a name that holds "
-            """signs, as in 'data.past_covariates=["T [°C]",wind]'."""
+            """signs, as in "data.past_covariates=['T [°C]',wind]"."""
         ) from None
     if not values:
         raise LagwiseError(f"{word} gives no values.")

@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 from rich import box
 from rich.table import Table
-from rich.text import Text
 
 from lagwise.api.run import Run
 from lagwise.api.terminal import Terminal
@@ -70,10 +69,12 @@ def _print(frame: pd.DataFrame, terminal: Terminal) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name, values in frame.items():
         numeric = pd.api.types.is_numeric_dtype(values)
-        table.add_column(Text(str(name)), justify="right" if numeric else "left", overflow="fold")
+        table.add_column(
+            terminal.text(str(name)), justify="right" if numeric else "left", overflow="fold"
+        )
     rows: Iterable[Sequence[Any]] = frame.itertuples(index=False)
     for row in rows:
-        table.add_row(*(Text(_cell(value)) for value in row))
+        table.add_row(*(terminal.text(_cell(value)) for value in row))
     terminal.console.print(table)
 
 

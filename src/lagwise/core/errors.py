@@ -6,9 +6,27 @@ from difflib import get_close_matches
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from lagwise.core.redaction import printable, redact
+
 
 class LagwiseError(Exception):
     """A fault in settings, data or a run folder. Its message says what, where and the remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(redact(message)))
+
+
+def describe(error: BaseException) -> str:
+    """Return any error as a message for the user."""
+    if isinstance(error, LagwiseError):
+        return str(error)
+    if lacks_openmp(error):
+        return "LightGBM and XGBoost need OpenMP, which macOS lacks. Run: brew install libomp"
+    return redact(f"{type(error).__name__}: {error}")
+
+
+def lacks_openmp(error: BaseException) -> bool:
+    return "Library not loaded" in str(error) and "libomp" in str(error)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -19,7 +19,7 @@ from queue import SimpleQueue
 from types import FrameType
 from typing import IO, Any, Literal
 
-from lagwise.core.errors import LagwiseError
+from lagwise.core.errors import describe
 
 Kind = Literal["job", "task", "cancel"]
 
@@ -99,7 +99,7 @@ class _Worker:
             self._running = number
             return pickle.dumps(self._perform(*pickle.loads(payload)), pickle.HIGHEST_PROTOCOL)
         except BaseException as error:  # a user's estimator may even call sys.exit
-            failure = Failure(_cause(error), traceback.format_exc())
+            failure = Failure(describe(error), traceback.format_exc())
             if kind == "job":
                 self._job = failure
             return pickle.dumps(failure)
@@ -110,7 +110,3 @@ class _Worker:
         if isinstance(self._job, Failure):
             return self._job
         return getattr(self._job, method)(*arguments)
-
-
-def _cause(error: BaseException) -> str:
-    return str(error) if isinstance(error, LagwiseError) else f"{type(error).__name__}: {error}"

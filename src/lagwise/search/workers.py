@@ -11,6 +11,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Protocol, Self
 
 from lagwise.core.errors import LagwiseError, install_advice
+from lagwise.search.memory import free_memory
 from lagwise.search.pool import Pool
 from lagwise.search.worker import Crashed
 
@@ -144,11 +145,10 @@ class _Batch:
 class _Local:
     def __init__(self, count: int | None, memory_gb: float | None, preload: Sequence[str]) -> None:
         import joblib
-        import psutil
 
         self._wanted = count or joblib.cpu_count()
         # A count that the user gave yields only to a budget that the user gave.
-        free = None if count else _MEMORY_SHARE * psutil.virtual_memory().available
+        free = None if count else _MEMORY_SHARE * free_memory()
         self._budget = memory_gb * 2**30 if memory_gb else free
         self.width = self._affordable(0)
         self._pool = Pool(preload)

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from lagwise.core.outcome import Outcome
+from lagwise.core.redaction import MASK
 
 
 class _Dumper(yaml.SafeDumper):
@@ -27,9 +28,17 @@ def best_config(outcome: Outcome) -> str:
     config["search"] |= {"sampler": "none", "time_limit": None}
     for name, value in config["data"].items():
         if name.endswith("path") and value:
-            config["data"][name] = str(Path(value).expanduser().absolute())
+            config["data"][name] = _absolute(value)
+    if MASK in (config["tracking"]["uri"] or ""):  # it cannot log in
+        config["tracking"] |= {"backend": "none", "uri": None}
     text = yaml.dump(_literal(config), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
     return f"# Refits the winner of this run, with no search.\n{text}"
+
+
+def _absolute(paths: str | list[str]) -> Any:
+    if isinstance(paths, list):
+        return [_absolute(path) for path in paths]
+    return str(Path(paths).expanduser().absolute())
 
 
 def _literal(value: Any) -> Any:

@@ -3,15 +3,19 @@
 import hashlib
 import json
 from dataclasses import fields
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from lagwise.core.trial import Score
 from lagwise.store.files import replacing
+from lagwise.store.versions import library_versions
 
 
 class Journal:
+    """A score is found only under the library versions that computed it, so none are mixed."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
@@ -36,4 +40,9 @@ class Journal:
             np.savez(stream, *score.arrays.values(), score=np.array(text), allow_pickle=False)
 
     def _path(self, key: str) -> Path:
-        return self.folder / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.npz"
+        digest = hashlib.sha256(f"{key} {self._versions}".encode()).hexdigest()
+        return self.folder / f"{digest[:24]}.npz"
+
+    @cached_property
+    def _versions(self) -> str:
+        return json.dumps(library_versions())

@@ -2,8 +2,9 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, StrictInt, field_validator, model_validator
+from pydantic import Field, StrictInt, field_serializer, field_validator, model_validator
 
+from lagwise.core.redaction import redact_url
 from lagwise.core.settings.base import Section
 from lagwise.core.settings.data import DataSettings, Label, Names
 from lagwise.core.settings.folds import BacktestSettings, HoldoutSettings
@@ -32,9 +33,14 @@ class TrackingSettings(Section):
     )
     uri: str | None = Field(
         default=None,
+        repr=False,
         description="The MLflow store; by default MLFLOW_TRACKING_URI, or MLflow's own.",
     )
     experiment: str = Field(default="lagwise", description="The MLflow experiment's name.")
+
+    @field_serializer("uri", when_used="json-unless-none")
+    def _without_credentials(self, uri: str) -> str:
+        return redact_url(uri)
 
 
 class Settings(Section):

@@ -34,6 +34,18 @@ class Section(BaseModel):
                 yield prefix + name, field
 
 
+def flatten(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Every scalar in nested settings, with its dotted key. A list's items share the list's."""
+    if isinstance(value, Mapping):
+        for name, inner in value.items():
+            yield from flatten(inner, f"{key}.{name}" if key else str(name))
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            yield from flatten(inner, key)
+    else:
+        yield key, value
+
+
 def _describe(error: ValidationError, fields: Mapping[str, FieldInfo]) -> str:
     fault = error.errors()[0]
     path = ".".join(map(str, fault["loc"]))

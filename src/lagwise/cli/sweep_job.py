@@ -6,7 +6,7 @@ from lagwise.core.settings import Settings
 
 
 @dataclass(frozen=True)
-class Job:
+class SweepJob:
     name: str  # of its folder
     label: str  # its swept values, as in "model=lgbm horizon=24"
     settings: Settings | None  # None if they are at fault
