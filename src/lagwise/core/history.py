@@ -1,13 +1,17 @@
 """What is known of each series before an origin: its values and running statistics."""
 
+from collections.abc import Callable, Hashable
 from functools import cached_property
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.panel import Panel
 
+T = TypeVar("T")
 _ALL = slice(None)
+_MOST_KEPT, _CELLS_KEPT = 200, 20_000_000
 _Sums = tuple[Floats, Ints]  # running totals, and how many values are in each
 
 
@@ -38,12 +42,32 @@ def ratio(top: Floats | Ints, bottom: Floats | Ints) -> Floats:
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
 
 
+def extremes(values: Floats, series: Ints, origins: Ints) -> tuple[Floats, Floats]:
+    """Of each column of `values` (series, position, column) before each origin."""
+    unique, rows = np.unique(series, return_inverse=True)
+    own, last = values[unique], (origins - 1).clip(0, values.shape[1] - 1)
+    low, high = (pick.accumulate(own, axis=1)[rows, last] for pick in (np.fmin, np.fmax))
+    return low, high
+
+
 class History:
     """Statistics of each target over all positions before an origin, shaped (row, target)."""
 
     def __init__(self, panel: Panel) -> None:
         self.panel = panel
         self._values = panel.targets.values
+        self._kept: dict[bool, dict[Hashable, Any]] = {False: {}, True: {}}
+
+    def cached(self, key: Hashable, compute: Callable[[], T], large: bool = False) -> T:
+        """`compute()`, worked out once for all the candidates that share this history.
+
+        A `large` result is about the size of the panel, so fewer of those are kept.
+        """
+        kept = self._kept[large]
+        kept[key] = kept.pop(key) if key in kept else compute()
+        if len(kept) > (np.clip(_CELLS_KEPT // self._values.size, 3, 30) if large else _MOST_KEPT):
+            del kept[next(iter(kept))]
+        return cast(T, kept[key])
 
     def mean(self, series: Ints, origins: Ints, targets: int | slice = _ALL) -> Floats:
         return self._before(self._totals, series, origins, targets)
@@ -69,6 +93,10 @@ class History:
         positions = self._latest[series, self._clip(origins - 1)]
         found = self._values[series[:, None], positions, np.arange(positions.shape[1])]
         return np.where(origins[:, None] > 0, found, np.nan)
+
+    def extremes(self, series: Ints, origins: Ints) -> tuple[Floats, Floats]:
+        """The lowest and the highest value."""
+        return extremes(self._values, series, origins)
 
     def never_negative(self, origins: Ints) -> Bools:
         """Whether the target has stayed at or above zero, in every series."""
