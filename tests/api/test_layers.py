@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import hydra
 import numpy as np
 import pandas as pd
 
@@ -26,3 +27,14 @@ def test_when_runs_start_in_one_second_then_each_has_a_folder(tmp_path, monkeypa
         assert len({one, two, three}) == 3
         (two / "kept").touch()
     assert list(Path("outputs").iterdir()) == [two]
+
+
+def test_when_called_inside_the_users_own_hydra_app_then_neither_disturbs_the_other(tmp_path):
+    (tmp_path / "own.yaml").write_text("answer: 42")
+    with hydra.initialize_config_dir(str(tmp_path), version_base="1.2"):
+        layers = Layers()
+        layers.add_overlay()
+        layers.add({"model": "prophet_then_xgb"})
+        assert layers.settings().model["family"] == "prophet_then_xgb"
+        assert hydra.compose("own").answer == 42
+        assert str(hydra.version.getbase()) == "1.2"

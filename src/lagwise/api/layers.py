@@ -1,17 +1,23 @@
-"""Settings are built in layers: packaged configs, then a file, then single keys."""
+"""Settings are built in layers: packaged configs, then a file, then single keys.
+
+OmegaConf does not merge them: it mixes a range with the choices under it, and it refuses or
+resolves `${...}` in a column's name.
+"""
 
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from lagwise.api.configs import GROUPS, PACKAGED, PRIMARY, find_config, read_config
+from lagwise.api.configs import GROUPS, PACKAGED, PRIMARY, read_config
+from lagwise.api.defaults_list import Choices, defaults_list
 from lagwise.core.errors import LagwiseError
 from lagwise.core.redaction import is_credential
 from lagwise.core.settings import Settings
 from lagwise.core.settings.base import flatten
 from lagwise.core.settings.model import ModelConfig
 
+_NO_GROUPS = "_groups"
 _PLACES = ("path", "dataset", "run_dir", "out", "experiment")
 _FORMS = ({"choices"}, {"low", "high", "log", "default"}, {"past", "future"})
 
@@ -22,26 +28,31 @@ class Layers:
     def __init__(self, folders: Sequence[Path] = PACKAGED) -> None:
         self.folders = folders
         self.values: dict[str, Any] = {}
+        self.hydra: dict[str, Any] = {}  # what the configs say under Hydra's own key
 
-    def add_overlay(self, name: str = PRIMARY) -> None:
-        """The primary config or an experiment: the configs that it picks, then its own keys."""
-        own = read_config(find_config(name, self.folders))
-        for entry in own.pop("defaults", []):
-            for key, option in entry.items() if isinstance(entry, dict) else ():
-                if option and (group := key.removeprefix("override ").lstrip("/")) in GROUPS:
-                    self.add({group: option})
-        own.pop("hydra", None)
-        self.add(own)
+    def add_overlay(self, name: str = PRIMARY, choices: Choices | None = None) -> None:
+        """A config and those that it picks. A group that gets a config starts afresh."""
+        files = defaults_list(name, choices or {}, self.folders)
+        for package, _ in files:
+            self.values.pop(package, None)
+        for package, path in files:
+            values = read_config(path)
+            values.pop("defaults", None)
+            self.hydra = _lay_over(self.hydra, values.pop("hydra", {}))
+            if package:
+                self.values = _lay_over(self.values, _plain(_nested(package, values)))
+            else:
+                self.add(values)
 
     def add(self, layer: Mapping[str, Any]) -> None:
         """Keys may be dotted, and a group's value may be the name of one of its configs."""
         if experiment := layer.get("experiments"):
-            self.add_overlay(f"experiments/{experiment}")
+            self.add_overlay(_NO_GROUPS, {"experiments": experiment})
         for key, value in layer.items():
             if key == "experiments":
                 continue
             if key in GROUPS and isinstance(value, str):
-                self.values[key] = self._option(key, value)
+                self.add_overlay(_NO_GROUPS, {key: value})
                 continue
             addition = _plain(_nested(str(key), value))
             self._follow_family(addition.get("model"))
@@ -76,20 +87,12 @@ class Layers:
         _refuse_credentials(self.values)
         return Settings.checked(self.values)
 
-    def _option(self, group: str, name: str) -> dict[str, Any]:
-        own = read_config(find_config(f"{group}/{name}", self.folders))
-        values: dict[str, Any] = {}
-        for parent in own.pop("defaults", []):
-            if parent != "_self_":
-                values = _lay_over(values, self._option(group, parent))
-        return _lay_over(values, _plain(own))
-
     def _follow_family(self, model: Any) -> None:
         """One family's parameters mean nothing to another, so start again from its own config."""
         family = model.get("family") if isinstance(model, dict) else None
         current = self.values.get("model")
         if family and isinstance(current, dict) and current.get("family", family) != family:
-            self.values["model"] = self._option("model", str(family))
+            self.add({"model": str(family)})
 
 
 def _refuse_credentials(values: Mapping[str, Any]) -> None:

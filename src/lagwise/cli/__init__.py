@@ -1,4 +1,4 @@
-"""The command line. Hydra stops here, and nothing heavy is imported until the settings hold."""
+"""The command line. Nothing heavy is imported until the settings hold."""
 
 import argparse
 import gc

@@ -1,32 +1,23 @@
-"""From the command line to `Settings`.
-
-Hydra says which config files apply, and in what order. They are merged by `Layers`, because
-Hydra's own merge mixes a range with the choices under it, and reads `${...}` in a column's name.
-"""
+"""From the command line to `Settings`."""
 
 import argparse
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, Self
 
-import yaml
 from hydra import version
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.utils import create_config_search_path
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.utils import setup_globals
-from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig
-from omegaconf.errors import OmegaConfBaseException
 
-from lagwise.api.configs import GROUPS, PACKAGED, PRIMARY, find_config, read_config
+from lagwise.api.configs import GROUPS, PACKAGED, PRIMARY
+from lagwise.api.defaults_list import Choices, choice_words, config_loader, hydra_faults
 from lagwise.api.layers import Layers
 from lagwise.api.outputs import keep_files
 from lagwise.cli.overrides import Override, parse_override
@@ -53,7 +44,9 @@ class Request:
             if not folder.is_dir():
                 raise LagwiseError(f"The config folder {folder} does not exist.")
         folders = (*(folder.absolute() for folder in own), *PACKAGED)
-        loader = _loader(folders)
+        version.setbase("1.3")
+        setup_globals()
+        loader = config_loader(folders)
         pairs = [word for word in arguments.words if _is_pair(word)]
         files = [_config_file(word) for word in arguments.words if word not in pairs]
         if name := arguments.config_name:
@@ -65,12 +58,12 @@ class Request:
 
     @property
     def is_sweep(self) -> bool:
-        return self.multirun or self._hydra_section().get("mode") == "MULTIRUN"
+        return self.multirun or self._hydra_section.get("mode") == "MULTIRUN"
 
     def sweep_overrides(self) -> list[Override]:
         """Those of a config's `hydra.sweeper.params`, then the command line's; one for each key."""
         single = self.with_overrides([o for o in self.overrides if len(o.values) < 2])
-        params = single._hydra_section().get("sweeper", {}).get("params") or {}
+        params = single._hydra_section.get("sweeper", {}).get("params") or {}
         listed = [parse_override(f"{key}={text}", self.loader) for key, text in params.items()]
         return list({override.key: override for override in (*listed, *self.overrides)}.values())
 
@@ -85,7 +78,6 @@ class Request:
                     "for a list, or in quotes for one text."
                 )
         layers = self._layers()
-        hydra = layers.values.pop("hydra", {})
         for path in self.files:
             layers.add_file(path, without=[o.key for o in self.overrides if o.is_group])
         for override in self.overrides:
@@ -95,7 +87,7 @@ class Request:
                 layers.add({override.key: override.values[0]})
             else:
                 layers.remove(override.key)
-        if not self.is_sweep and (self.hydra_words or hydra["run"]["dir"]):
+        if (self.hydra_words or layers.hydra["run"]["dir"]) and not self.is_sweep:
             folder = self.hydra_folder("run")
             layers.add({"run_dir": layers.values.get("run_dir") or folder})
         _find_own_modules(layers.values)
@@ -111,63 +103,26 @@ class Request:
 
     def hydra(self, *more: str) -> DictConfig:
         """Hydra's own config, which its launchers need. An experiment may set it too."""
-        chosen = [o for o in self.overrides if o.key == "experiments" and len(o.values) == 1]
-        without = [Override(group, ()) for group in GROUPS]
-        words = self.with_overrides([*without, *chosen])._group_words()
+        chosen = {o.key: o.values[0] for o in self.overrides if len(o.values) == 1}
+        choices = dict.fromkeys(GROUPS) | {"experiments": chosen.get("experiments")}
+        words = choice_words(choices, self.folders)
         with hydra_faults():
             return self.loader.load_configuration(
                 PRIMARY, [*words, *self.hydra_words, *more], RunMode.RUN
             )
 
+    def _choices(self) -> Choices:
+        groups = (override for override in self.overrides if override.is_group)
+        return {o.key: o.values[-1] if o.values else None for o in groups}
+
     def _layers(self) -> Layers:
         layers = Layers(self.folders)
-        for layer in self._configs:
-            layers.add(layer)
+        layers.add_overlay(PRIMARY, self._choices())
         return layers
 
-    def _hydra_section(self) -> dict[str, Any]:
-        return self._layers().values["hydra"]
-
     @cached_property
-    def _configs(self) -> list[dict[str, Any]]:
-        """The content of each config file that applies, under its package."""
-        with hydra_faults():
-            found = self.loader.compute_defaults_list(PRIMARY, self._group_words(), RunMode.RUN)
-        configs = []
-        for entry in found.defaults:
-            if entry.config_path and not entry.config_path.startswith("hydra/"):
-                values = read_config(find_config(entry.config_path, self.folders))
-                values.pop("defaults", None)
-                configs.append({entry.package: values} if entry.package else values)
-        return configs
-
-    def _group_words(self) -> list[str]:
-        words = {}
-        for override in self.overrides:
-            if override.is_group:
-                # An experiment sets top-level keys, with or without a `@package` line.
-                key = "experiments@_global_" if override.key == "experiments" else override.key
-                if not override.values or override.values[0] is None:
-                    words[key] = f"~{key}"
-                    continue
-                name = override.values[-1]
-                read_config(find_config(f"{override.key}/{name}", self.folders))
-                words[key] = f"{key}='{name}'"
-        return list(words.values())
-
-
-@contextmanager
-def hydra_faults() -> Iterator[None]:
-    try:
-        yield
-    except RecursionError:
-        raise LagwiseError(
-            "A config lists itself in its defaults. To build on a packaged config, give yours "
-            "another name."
-        ) from None
-    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
-        text = f"{error}\n{error.__cause__ or ''}".partition("Config search path:")[0].strip()
-        raise LagwiseError(f"The configs cannot be composed. {text}") from None
+    def _hydra_section(self) -> dict[str, Any]:
+        return self._layers().hydra
 
 
 def _find_own_modules(values: dict[str, Any]) -> None:
@@ -181,15 +136,6 @@ def _find_own_modules(values: dict[str, Any]) -> None:
     is_named = any(name and PathFinder.find_spec(name[1], here) for name in dotted)
     if is_named and here[0] not in sys.path:
         sys.path += here  # last, so that no file there hides a library
-
-
-def _loader(folders: Sequence[Path]) -> ConfigLoader:
-    version.setbase("1.3")
-    setup_globals()
-    search_path = create_config_search_path(None)
-    for folder in folders:
-        search_path.prepend("lagwise", f"file://{folder}", anchor="schema")
-    return ConfigLoaderImpl(search_path)
 
 
 def _is_pair(word: str) -> bool:

@@ -10,9 +10,10 @@ from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
 from omegaconf import DictConfig
 
+from lagwise.api.defaults_list import hydra_faults
 from lagwise.api.terminal import Terminal
 from lagwise.api.tuning import execute
-from lagwise.cli.compose import Request, hydra_faults
+from lagwise.cli.compose import Request
 from lagwise.cli.sweep_job import SweepJob
 from lagwise.core.errors import LagwiseError, describe
 from lagwise.core.settings import Settings, TrackingSettings
