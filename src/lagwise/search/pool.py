@@ -1,7 +1,8 @@
 """Worker processes on this machine.
 
 They are plain subprocesses. Those of `multiprocessing` re-run the user's script, and its pools
-lose every running task when one process dies.
+lose every running task when one process dies. loky's executor waits for ever on a process that
+dies while it sends a result, and starts two helper processes.
 """
 
 import contextlib
