@@ -157,12 +157,12 @@ def test_when_closed_in_the_middle_of_a_task_then_its_process_is_gone(tmp_path):
 
 def test_when_a_worker_dies_in_the_middle_of_its_answer_then_nothing_hangs(one):
     def die_while_answering():
-        def half(stream, message):
+        def half(message, stream, protocol):
             stream.write(pickle.dumps(message)[:50_000])
             stream.flush()
             os.kill(os.getpid(), signal.SIGKILL)
 
-        sys.modules["lagwise.search.worker"].send = half
+        pickle.dump = half
         return bytes(100_000)
 
     (result,) = results(one, (die_while_answering,), deadline=time.monotonic() + 60)
