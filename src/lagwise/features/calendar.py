@@ -7,13 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.tseries.frequencies import to_offset
 
-from lagwise.core.arrays import Floats
+from lagwise.core.arrays import Floats, Ints
 from lagwise.core.clock import Clock
 from lagwise.core.errors import LagwiseError, suggest
+from lagwise.features.regions import holiday_dates, is_region
 
 CYCLIC = "cyclic_"
 _HOLIDAY_REACH = 7  # days; further away, a holiday is taken to have no effect
+_MONTH_ENDS = {"ME", "BME", "QE", "BQE", "YE", "BYE"}
+_MONTH_STARTS = {"MS", "BMS", "QS", "BQS", "YS", "BYS"}
+_WEEK_ENDS = {"W-FRI", "W-SAT", "W-SUN"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,10 @@ FIELDS = {
 def calendar(
     clock: Clock, length: int, encoders: tuple[str, ...], country: str | None
 ) -> Mapping[str, Floats]:
-    """Each field's values at positions 0 to `length`, by its name in the report."""
+    """Each field's values at positions 0 to `length`, by its name in the report.
+
+    A `country` that names a column of regions gives no field: its holidays differ by series.
+    """
     if not (encoders or country):
         return {}
     if not clock.has_dates:
@@ -50,7 +58,7 @@ def calendar(
         )
     times = pd.DatetimeIndex(clock.times(np.arange(length))).tz_localize(None)
     fields = dict(field for name in encoders for field in _encode(times, name))
-    return fields | (_holidays(times, country) if country else {})
+    return fields | (_holidays(clock, length, country) if country and is_region(country) else {})
 
 
 def _encode(times: pd.DatetimeIndex, name: str) -> Iterator[tuple[str, Floats]]:
@@ -68,26 +76,39 @@ def _encode(times: pd.DatetimeIndex, name: str) -> Iterator[tuple[str, Floats]]:
         yield field.title, values
 
 
-def _holidays(times: pd.DatetimeIndex, region: str) -> dict[str, Floats]:
-    import holidays
+def labelled_by_end(clock: Clock) -> bool:
+    """Whether a step's time is its last day. A week's label does not say, so custom decides."""
+    code = to_offset(clock.freq).rule_code
+    return code in _WEEK_ENDS or code.partition("-")[0] in {*_MONTH_ENDS, "SME"}
 
-    country, _, part = region.upper().partition("-")
-    years = range(times[0].year - 1, times[-1].year + 2)
-    try:
-        dates = holidays.country_holidays(country, subdiv=part or None, years=years)
-    except NotImplementedError:
-        raise LagwiseError(
-            f"model.holidays={region} is not a known country or region. "
-            "Give an ISO code, such as US, DE or AU-VIC."
-        ) from None
-    days = times.to_numpy().astype("datetime64[D]").astype(float)
-    marked = np.array(sorted(dates), dtype="datetime64[D]").astype(float)
-    marked = np.concatenate([[-np.inf], marked, [np.inf]])
-    # A step of a week or a month counts the holidays inside it.
-    ends = np.maximum(np.append(days[1:], 2 * days[-1] - days[-2]), days + 1)
+
+def step_days(clock: Clock, length: int, by_end: bool) -> tuple[Ints, Ints]:
+    """Each step's first day, and the day after its last, in days since 1970."""
+    times = pd.DatetimeIndex(clock.times(np.arange(length + 1) - by_end)).tz_localize(None)
+    monthly = not clock.has_events and (
+        to_offset(clock.freq).rule_code.partition("-")[0] in _MONTH_ENDS | _MONTH_STARTS
+    )
+    # A month is whole even if its label is its first or last working day.
+    labels = times.to_numpy().astype("datetime64[M]" if monthly else "datetime64[D]")
+    edges = (labels + int(by_end)).astype("datetime64[D]").astype(np.int64)
+    return edges[:-1], np.maximum(edges[1:], edges[:-1] + 1)
+
+
+def years_around(first: Ints, stop: Ints) -> range:
+    """The years of these days, and one more on each side."""
+    ends = np.array([first[0], stop[-1]], dtype="datetime64[D]").astype("datetime64[Y]")
+    low, high = ends.astype(int) + 1970
+    return range(low - 1, high + 2)
+
+
+def _holidays(clock: Clock, length: int, region: str) -> dict[str, Floats]:
+    days, ends = step_days(clock, length, not clock.has_events and labelled_by_end(clock))
+    named = holiday_dates(region, years_around(days, ends))
+    marked = np.unique(np.concatenate([[-np.inf], *named.values(), [np.inf]]))
     following = np.searchsorted(marked, days)
     previous = np.searchsorted(marked, days, side="right") - 1
     return {
+        # A step of a week or a month counts the holidays inside it.
         "public holiday": (np.searchsorted(marked, ends) - following).astype(float),
         "days to the next holiday": np.minimum(marked[following] - days, _HOLIDAY_REACH),
         "days since the last holiday": np.minimum(days - marked[previous], _HOLIDAY_REACH),

@@ -1,0 +1,133 @@
+"""Finds a panel's events in its training data, and measures them."""
+
+from dataclasses import replace
+
+import numpy as np
+from pandas.tseries.frequencies import to_offset
+
+from lagwise.core.arrays import Bools, Ints
+from lagwise.core.forecasts import Training
+from lagwise.core.panel import Panel
+from lagwise.features.calendar import labelled_by_end
+from lagwise.features.events import given
+from lagwise.features.events.effects import Effect, estimate
+from lagwise.features.events.found import Found
+from lagwise.features.events.lines import Lines
+from lagwise.features.events.marks import Marker
+from lagwise.features.events.rules import GIVEN, Event
+from lagwise.features.events.selection import Selection, factors_at
+from lagwise.features.events.sightings import Sightings, cells_of
+from lagwise.features.events.steps import Steps, steps_of
+
+# Events are chosen on a sample of a large panel, and then measured on all of it.
+_SAMPLE_CELLS, _SAMPLE_LINES = 250_000, 100
+_SAMPLED_FOR_EACH = 8  # series of an event that the sample would miss
+_SHORTEST = 8
+
+
+def find_events(panel: Panel, training: Training, holidays: str | None, reach: int) -> Found:
+    """Reads no target outside the training range. `reach` is how far forecasts pass the data."""
+    length = panel.targets.values.shape[1]
+    by_end = panel.clock.has_dates and labelled_by_end(panel.clock)
+    marker = Marker(panel, steps_of(panel.clock, length + reach, by_end), holidays)
+    positions = np.arange(length)
+    seen = (positions >= training.first[:, None]) & (positions < training.cutoffs[:, None])
+    seen &= ~panel.excluded & np.isfinite(panel.targets.values).any(axis=2)
+    columns = given.flag_columns(panel, seen)
+    named = [*given.rare_labels(columns), *given.named(marker)]
+    nothing = Found(by_end, {column: list(shares) for column, shares in columns.items()})
+    if seen.sum(axis=1).max() < _SHORTEST or not (named or 0 < marker.steps.days <= 100):
+        return nothing
+    sample = _sample(seen, named, marker)
+    few = panel.take(sample)
+    selections = [
+        Selection(_lines(few, seen[sample], steps), Marker(few, steps, holidays), columns)
+        for steps in _readings(marker)
+    ]
+    selection = max(selections, key=lambda one: _support(one, by_end) if len(selections) > 1 else 0)
+    came = [event for event in named if len(selection.cells(event).lines)]
+    once = [event for event in came if selection.is_unsettled(event)]
+    steps, events = selection.lines.steps, selection.select()
+    found = replace(
+        nothing,
+        by_end=steps.by_end,
+        came=[event.title for event in came],
+        once=[event.title for event in once if event not in events],
+    )
+    if not events:
+        return found
+    lines = _lines(panel, seen, steps)
+    values = panel.targets.values[seen]
+    return replace(
+        found,
+        ids=panel.ids,
+        effects=_measured(events, lines, Marker(panel, steps, holidays)),
+        shift=np.append(lines.shift, np.median(lines.shift * lines.signed)),
+        signed=np.append(lines.signed, lines.signed.mean() > 0.5),
+        profile=np.vstack([lines.profile, np.median(lines.profile, axis=0)]),
+        whole=(np.nan_to_num(values) % 1 == 0).all(axis=0).tolist(),
+    )
+
+
+def _lines(panel: Panel, seen: Bools, steps: Steps) -> Lines:
+    stop = np.flatnonzero(seen.any(axis=0))[-1] + 1
+    values = np.where(seen[:, :stop, None], panel.targets.values[:, :stop], np.nan)
+    return Lines(values.swapaxes(1, 2).reshape(-1, stop), steps, panel.season)
+
+
+def _sample(seen: Bools, named: list[Event], marker: Marker) -> Ints:
+    """Series with a long history come first, and each named event brings a few of its own."""
+    count, targets = seen.sum(axis=1), len(marker.panel.targets)
+    order = np.random.default_rng(0).permutation(len(seen))
+    order = order[np.argsort(count[order] < 0.7 * count.max(), kind="stable")]
+    size = max(min(_SAMPLE_CELLS // count.max(), _SAMPLE_LINES) // targets, _SAMPLED_FOR_EACH)
+    chosen = [order[:size]]
+    for event in named if size < len(order) else ():
+        marks = marker.marks(event)
+        inside = marks.positions < seen.shape[1]
+        came = ((marks.amounts > 0)[:, inside][marks.rows] & seen[:, marks.positions[inside]]).any(
+            1
+        )
+        chosen.append(order[came[order]][:_SAMPLED_FOR_EACH])
+    return np.unique(np.concatenate(chosen))
+
+
+def _readings(marker: Marker) -> list[Steps]:
+    """A week's label may be its first day or its last."""
+    steps = marker.steps
+    if not given.named(marker) or not to_offset(steps.clock.freq).rule_code.startswith("W-"):
+        return [steps]
+    return [steps, steps_of(steps.clock, steps.length, not steps.by_end)]
+
+
+def _support(selection: Selection, custom: bool) -> float:
+    """How well the named days show under a reading of the labels. Custom has a head start."""
+    margins = [selection.margin(event) for event in given.named(selection.marker)]
+    return max(0, *margins) + GIVEN * (selection.lines.steps.by_end == custom)
+
+
+def _measured(events: list[Event], lines: Lines, marker: Marker) -> dict[Event, Effect]:
+    """By backfitting: events that share a step are each measured on what the others leave."""
+    cells = {event: cells_of(marker.marks(event), lines) for event in events}
+    marked = np.zeros(lines.values.shape, dtype=np.uint8)
+    for some in cells.values():
+        marked[some.index] += 1
+    hidden, probed = marked > 0, lines.probed()
+    noise = lines.noise(*lines.grid(probed, hidden), probed, hidden)
+    usual = {event: lines.usual(*some.index, hidden) for event, some in cells.items()}
+    shared = [event for event in events if (marked[cells[event].index] > 1).any()]
+    product, effects = np.ones(hidden.shape, dtype=np.float32), {}
+    own = {event: np.ones(len(some.lines)) for event, some in cells.items()}
+    for event in events + shared:
+        some = cells[event]
+        others = product[some.index] / own[event]
+        if len(seen := Sightings(lines, noise, some, usual[event], others)):
+            effects[event] = estimate(seen)
+            own[event] = np.maximum(factors_at(effects[event], lines, some), 1e-4)
+            product[some.index] = others * own[event]
+    return {event: _rounded(effect) for event, effect in effects.items()}
+
+
+def _rounded(effect: Effect) -> Effect:
+    """More digits would only make the saved state larger."""
+    return replace(effect, lift=effect.lift.round(5), flattening=effect.flattening.round(3))

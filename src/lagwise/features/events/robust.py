@@ -1,0 +1,57 @@
+"""Statistics that skip NaN and withstand wild values. Those of rows reduce the last axis."""
+
+import numpy as np
+
+from lagwise.core.arrays import Bools, Floats, Ints
+from lagwise.core.history import ratio
+
+MAD_TO_DEVIATION = 1.4826
+_FEWEST = 6  # values from which a spread is measured
+
+
+def ranked(ordered: Floats, rank: Ints) -> Floats:
+    """One value from each sorted row."""
+    index = np.clip(rank, 0, ordered.shape[-1] - 1)[..., None]
+    return np.take_along_axis(ordered, index, axis=-1)[..., 0]
+
+
+def quantile(values: Floats, level: float) -> Floats:
+    """The nearest value of each row. NumPy's `nanquantile` would loop over the rows."""
+    if not values.shape[-1]:
+        return np.full(values.shape[:-1], np.nan)
+    count = np.isfinite(values).sum(axis=-1)
+    return ranked(np.sort(values, axis=-1), np.rint(level * (count - 1)).astype(int))
+
+
+def trimmed_mean(values: Floats) -> Floats:
+    """Without each row's highest and lowest value, if it has more than two."""
+    ordered, count = np.sort(values, axis=-1), np.isfinite(values).sum(axis=-1)
+    cut, rank = (count > 2)[..., None], np.arange(values.shape[-1])
+    kept = (rank >= cut) & (rank < count[..., None] - cut)
+    return ratio(np.where(kept, ordered, 0).sum(axis=-1), count - 2 * cut[..., 0])
+
+
+def winsorized(values: Floats, skewed: Bools) -> tuple[Floats, Floats]:
+    """Each row's mean and deviation, with outliers pulled in. A `skewed` row keeps its tail."""
+    middle, count = quantile(values, 0.5)[:, None], np.isfinite(values).sum(axis=1)
+    away = np.abs(values - middle)
+    reach = 3 * MAD_TO_DEVIATION * quantile(away, 0.5)
+    reach[skewed] = np.maximum(reach[skewed], quantile(away[skewed], 0.99))
+    pulled = np.clip(values - middle, -reach[:, None], reach[:, None])
+    count = count * (count >= _FEWEST)
+    mean = ratio(np.nansum(pulled, axis=1), count)
+    variance = ratio(np.nansum((pulled - mean[:, None]) ** 2, axis=1), count - 1)
+    return middle[:, 0] + mean, np.sqrt(variance)
+
+
+def group_median(groups: Ints, values: Floats, size: int) -> Floats:
+    """Of two middle values, the one nearer zero, so that one wild value of two does not count."""
+    ordered = np.append(values[np.lexsort((values, groups))], np.nan)
+    count = np.bincount(groups, minlength=size)
+    start = np.where(count > 0, count.cumsum() - count, len(values))
+    low, high = ordered[start + np.maximum(count - 1, 0) // 2], ordered[start + count // 2]
+    return np.clip(0, low, high)
+
+
+def group_mean(groups: Ints, values: Floats, weights: Floats, size: int) -> Floats:
+    return ratio(np.bincount(groups, weights * values, size), np.bincount(groups, weights, size))
