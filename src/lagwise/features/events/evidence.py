@@ -46,7 +46,7 @@ def _side(scores: Floats) -> Floats:
 
 
 class Scores:
-    """How far each day lies from the usual. Row 0 is for the panel, and the others for its lines."""
+    """How far each day lies from the usual. Row 0 is the panel's, and the rest its lines'."""
 
     def __init__(self, lines: Lines, hidden: Bools) -> None:
         self.lines, self.hidden, positions = lines, hidden, np.arange(lines.values.shape[1])

@@ -16,7 +16,7 @@ _LEAST_AMOUNT = 0.3
 
 @dataclass(frozen=True)
 class Cells:
-    """Marked steps, by line and then by position. `began` is the day on which each one's run did."""
+    """Marked steps, by line and then by position. `began` is the first day of each one's run."""
 
     lines: Ints
     positions: Ints
