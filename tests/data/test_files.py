@@ -102,7 +102,7 @@ def test_when_a_number_reads_two_ways_then_the_setting_decides(read):
         ("t,y\n1,5\n2,6,5\n3,7\n", "Line 3 .* 3 cells where 2"),
         ("t,y\n1,5,1\n2,6,5\n3,7,2\n", "Line 2 .* 3 cells where 2"),
         ("t,y,y\n1,5,5\n2,6,6\n", "2 columns named 'y'"),
-        ("date,y\n2024-01-01,5\n2024-01-02,6\nTotal,11\n", "'Total' on line 4"),
+        ("date,y\n2024-01-01,5\n2024-01-02,6\nsoon,11\n", "'soon' on line 4"),
         ("t,a,b\n1,5,5\n2,6,6\n", "could be 'a', 'b'"),
     ],
 )

@@ -90,6 +90,7 @@ class Panel:
     # Shaped like `static`, but never features: id parts, weights, regions and groupings.
     attributes: Columns = field(default_factory=_no_columns)
     id_columns: tuple[str, ...] = ()  # the attributes that the ids are made of
+    sparse: tuple[str, ...] = ()  # the future covariates in which a blank meant no event
     weight: str | None = None  # the attribute that says how much each series counts
     calendar: tuple[NamedPeriod, ...] = ()
     bounds: tuple[float | None, float | None] = (None, None)

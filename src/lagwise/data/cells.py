@@ -21,16 +21,22 @@ BOOLEANS = {
 MARKS = {"point": (".", ","), "comma": (",", ".")}  # decimal mark, thousands mark
 SPACES = " '’\u00a0\u202f\u2009"
 SAMPLE = 1_000
+BELOW = r"^<\s*"  # as in <1, for an amount too small to be given
+GROUPED = r"-?[1-9]\d{0,2}\.\d{3}"  # a point that may separate thousands
+
+
+class StoredNumber(str):
+    """The text of a cell that a workbook stores as a number, to which no decimal mark applies."""
 
 
 def as_text(cells: pd.Series) -> pd.Series:
     """Trimmed text, empty where missing. A stored number 7.0 reads '7'."""
     if not isinstance(cells.dtype, pd.StringDtype):
-        cells = cells.astype(object).map(_spell, na_action="ignore")
+        cells = cells.astype(object).map(spell, na_action="ignore")
     return cells.astype(TEXT).fillna("").str.strip()
 
 
-def _spell(cell: object) -> str:
+def spell(cell: object) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
@@ -66,6 +72,10 @@ def _fits(bare: pd.Series, decimal: str) -> Bools:
     return bare.str.fullmatch(pattern).to_numpy(dtype=bool)
 
 
+def _is_number(bare: pd.Series) -> Bools:
+    return _fits(bare, "point") | _fits(bare, "comma")
+
+
 def holds_numbers(cells: pd.Series) -> bool:
     """Whether most filled cells are numbers or booleans, so that the others are faults."""
     if _is_stored_number(cells):
@@ -75,7 +85,9 @@ def holds_numbers(cells: pd.Series) -> bool:
     codes, values = distinct(cells)
     counts = np.bincount(codes)[:SAMPLE]
     bare = _bare(as_text(values[:SAMPLE]))
-    numbers = counts[_fits(bare, "point") | _fits(bare, "comma")].sum()
+    if _is_number(bare).any():  # else the likes of <18 are labels
+        bare = bare.str.replace(BELOW, "", regex=True)
+    numbers = counts[_is_number(bare)].sum()
     return bool(2 * numbers >= counts[(bare != "").to_numpy(dtype=bool)].sum())
 
 
@@ -90,18 +102,41 @@ def _decimal_mark(table: Table, name: str, bare: pd.Series, codes: Ints) -> str:
     """Settle 1,234 by the column, else by the other columns, else by the delimiter."""
     if proven := _proven_marks(bare):
         return proven[0]
-    doubtful = bare.str.contains("[.,]" if table.delimiter == ";" else ",").to_numpy(dtype=bool)
-    doubtful = doubtful & _fits(bare, "point")
+    doubtful = bare.str.contains("[.,]").to_numpy(dtype=bool) & _fits(bare, "point")
     if not doubtful.any():
         return "point"
-    others = [as_text(cells) for _, cells in table.frame.iloc[:SAMPLE, :100].items()]
+    sample = table.frame.iloc[:SAMPLE, :100]
+    others = [as_text(cells[~_stored(cells)]) for _, cells in sample.items()]
     if len(proven := _proven_marks(_bare(pd.concat(others)))) == 1:
         return proven[0]
+    if table.delimiter != ";" and not bare.str.contains(",").any():
+        if not _dwarfed(bare[doubtful], bare[~doubtful]):
+            return "point"
     # Only thousands separators leave the numbers below 1,000 without a mark.
-    if table.delimiter == "," and bare.str.fullmatch(r"-?\d{2,3}").any():
+    elif table.delimiter == "," and bare.str.fullmatch(r"-?\d{2,3}").any():
         return "point"
     remedy = "Name the decimal mark: data.decimal=point or data.decimal=comma."
     raise table.fault(name, doubtful[codes], "has numbers that read two ways", remedy)
+
+
+def _dwarfed(dotted: pd.Series, others: pd.Series) -> bool:
+    """Whether the likes of 1.250 are small beside whole numbers such as 980, as thousands are."""
+    whole = others[others.str.fullmatch(r"-?[1-9]\d{1,2}")]
+    return len(whole) > 0 and bool(
+        np.median(np.abs(_cast(whole))) > 5 * np.median(np.abs(_cast(dotted)))
+    )
+
+
+def _stored(cells: pd.Series) -> Bools:
+    """The cells that are numbers already, and not text."""
+    if cells.dtype != object:
+        return np.full(len(cells), _is_stored_number(cells))
+    return np.array([isinstance(cell, StoredNumber | float) for cell in cells], dtype=bool)
+
+
+def _may_group_by_points(text: pd.Series) -> bool:
+    dotted = text[text.str.contains(".", regex=False)].head(SAMPLE)
+    return len(dotted) > 0 and bool(dotted.str.fullmatch(GROUPED).all())
 
 
 def read_numbers(table: Table, name: str, decimal: str | None, remedy: str = "") -> Floats:
@@ -110,9 +145,13 @@ def read_numbers(table: Table, name: str, decimal: str | None, remedy: str = "")
     numbers = None
     if _is_stored_number(cells):
         numbers = cells.to_numpy(dtype=np.float64, na_value=np.nan)
+    elif (stored := _stored(cells)).any():
+        numbers = np.where(stored, cells, np.nan).astype(np.float64)
+        if not stored.all():
+            numbers[~stored] = _spelled_numbers(table.keep(~stored), name, decimal, remedy)
     elif cells.dtype == TEXT and decimal != "comma" and table.delimiter != ";":
         with suppress(pa.ArrowInvalid):  # plain numbers, the usual case, need no patterns
-            numbers = _cast(cells)
+            numbers = None if _may_group_by_points(cells) else _cast(cells)
     if numbers is None:
         numbers = _spelled_numbers(table, name, decimal, remedy)
     if (infinite := np.isinf(numbers)).any():
@@ -128,6 +167,8 @@ def _cast(text: pd.Series) -> Floats:
 def _spelled_numbers(table: Table, name: str, decimal: str | None, remedy: str) -> Floats:
     codes, values = distinct(table.column(name))
     bare = _bare(as_text(values))
+    below = bare.str.contains(BELOW + r"[\d.,]").to_numpy(dtype=bool)
+    bare = bare.mask(below, bare.str.replace(BELOW, "", regex=True))
     decimal = decimal or _decimal_mark(table, name, bare, codes)
     faulty = ~_fits(bare, decimal) & (bare != "").to_numpy(dtype=bool)
     if faulty.any():
@@ -135,7 +176,12 @@ def _spelled_numbers(table: Table, name: str, decimal: str | None, remedy: str) 
         raise table.fault(name, faulty[codes], what, f"Correct or empty those cells{remedy}.")
     mark, group = MARKS[decimal]
     plain = bare.str.replace(f"[{group}{SPACES}]", "", regex=True).str.replace(mark, ".")
-    return _cast(plain)[codes]
+    if below.any():
+        table.note(
+            f"Cells of {name!r} such as {values[below].iloc[0]!r} are read as half their limit: "
+            f"{below[codes].sum():,}."
+        )
+    return np.asarray((_cast(plain) * np.where(below, 0.5, 1))[codes])
 
 
 def read_labels(cells: pd.Series, verbatim: bool) -> tuple[Floats, tuple[str, ...]]:

@@ -1,13 +1,14 @@
 """Columns beside the targets, each read and gathered as its role requires."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from lagwise.core.arrays import Floats
+from lagwise.core.arrays import Bools, Floats
 from lagwise.core.panel import Column, Panel, folded
 from lagwise.core.settings.data import DataSettings
-from lagwise.data.cells import holds_numbers, read_labels, read_numbers
+from lagwise.data.blanks import gather_sparse, is_sparse
+from lagwise.data.cells import NO_NUMBER, as_text, holds_numbers, read_labels, read_numbers
 from lagwise.data.flags import gather_closed, read_flags
 from lagwise.data.ids import Ids
 from lagwise.data.rows import Rows
@@ -25,6 +26,7 @@ class ColumnReader:
     settings: DataSettings
     like: Panel | None
     attributes: tuple[str, ...]
+    sparse: set[str] = field(default_factory=set)  # the columns so far where a blank is no event
 
     @property
     def wanted(self) -> dict[str, tuple[str, ...]]:
@@ -49,6 +51,9 @@ class ColumnReader:
             return Column(name), rows.gather_target(values, self.settings)[0]
         column, values = self._covariate(rows.table, role, name)
         how = self.settings.aggregate_covariates if column.labels is None else "last"
+        if role == "future" and self._is_sparse(rows, column, values):
+            self.sparse.add(name)
+            return gather_sparse(rows, column, values, how)
         return column, rows.gather(values, how)
 
     def static(self, table: Table, ids: Ids, role: str, name: str) -> Found:
@@ -60,6 +65,20 @@ class ColumnReader:
             column, values = self._attribute(table, name)
             remedy = "A weight, region or grouping needs one value per series. Correct it."
         return column, ids.per_series(table, name, values, remedy)
+
+    def _is_sparse(self, rows: Rows, column: Column, values: Floats) -> bool:
+        if self.like:
+            return folded(column.name) in map(folded, self.like.sparse)
+        if rows.grid.clock.has_events or not np.isnan(values).any():
+            return False
+        return is_sparse(rows, column, values, self._history(rows.table))
+
+    def _history(self, table: Table) -> Bools:
+        """The rows with a target; all rows of a file of covariates."""
+        targets = [as_text(table.column(name)) for name in self.settings.target if table.has(name)]
+        if not targets:
+            return np.ones(len(table.frame), dtype=bool)
+        return np.logical_or.reduce([~text.str.lower().isin(NO_NUMBER) for text in targets])
 
     def _attribute(self, table: Table, name: str) -> Found:
         if name == self.settings.weight:

@@ -11,8 +11,10 @@ from lagwise.core.arrays import Bools, Ints
 from lagwise.core.errors import LagwiseError
 from lagwise.core.panel import folded
 from lagwise.core.settings.data import DataSettings
+from lagwise.data import periods, weeks
 from lagwise.data.cells import as_text, distinct
 from lagwise.data.frequency import share_filled
+from lagwise.data.months import in_english
 from lagwise.data.table import Table
 
 THREE_NUMBERS = r"^(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d\d)(?:,? +|T|$)(.*)"
@@ -23,8 +25,8 @@ RESPELLINGS = {
     r"(?i)^Q([1-4])[-/ ]?(\d{4})$": lambda m: f"{m[2]}-{3 * int(m[1]) - 2:02}-01",
     r"(?i)^(\d{4})(?:[-/.]|[- ]?M)(\d{1,2})$": r"\1-\2-01",
     r"^(\d{1,2})[-/.](\d{4})$": r"\2-\1-01",
-    r"(?i)^([a-z]{3,9})[- ](\d\d)$": lambda m: f"1 {m[1]} {_full_year(m[2])}",
-    r"(?i)^(\d{1,2})[- ]([a-z]{3,9})[- ](\d\d)\b": lambda m: f"{m[1]} {m[2]} {_full_year(m[3])}",
+    r"(?i)^([a-z]{3,9})[-/ ]'?(\d\d)$": lambda m: f"1 {m[1]} {_full_year(m[2])}",
+    r"(?i)^(\d{1,2})[-/ ]([a-z]{3,9})[-/ ](\d\d)\b": lambda m: f"{m[1]} {m[2]} {_full_year(m[3])}",
     r"^(\d{4})年(\d{1,2})月(\d{1,2})日": r"\1-\2-\3",
 }
 # Integers that are dates: their pattern, and the same in a spelling that is read as one.
@@ -36,7 +38,10 @@ COMPACT = {
     r"((?:19|20)\d\d)(0[1-9]|[1-4]\d|5[0-3])": r"\1-W\2",
 }
 EXCEL_DAY = r"[345]\d{4}([.,]\d+)?"  # 1982 to 2064, in a date column that lost its format
-REMEDY = "Correct or remove those rows, or give the pattern, as in data.date_format='%d %m %Y'."
+REMEDY = (
+    "Each needs its year. Correct or remove those rows, or give the pattern, as in "
+    "data.date_format=%d.%m.%Y."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,14 +52,44 @@ class Stamps:
     written: pd.Index
     instants: pd.DatetimeIndex | None = None  # the same with a zone, if the column has offsets
     order: str | None = None  # of day, month and year, if the column had to show it
+    retail: bool = False  # whether periods of whole weeks were named after their months
 
     def keep(self, rows: Bools) -> "Stamps":
         codes, used = pd.factorize(self.codes[rows])
         instants = None if self.instants is None else self.instants[used]
-        return Stamps(codes, self.written[used], instants, self.order)
+        return Stamps(codes, self.written[used], instants, self.order, self.retail)
 
 
 def read_stamps(table: Table, names: tuple[str, ...], settings: DataSettings) -> Stamps:
+    stamps = _read_parts(table, names, settings)
+    if not isinstance(stamps.written, pd.DatetimeIndex) or settings.layout == "events":
+        return stamps
+    if stamps.instants is not None:
+        return stamps
+    written = periods.without_drift(stamps.written)
+    stamps = replace(stamps, written=written)
+    if settings.date_format == "retail" or periods.are_retail_periods(written):
+        return _as_months(table, names[0], stamps)
+    return stamps
+
+
+def _as_months(table: Table, name: str, stamps: Stamps) -> Stamps:
+    months = periods.nearest_months(stamps.written)
+    if months.nunique() < stamps.written.nunique():
+        raise table.fault(
+            name,
+            months.duplicated(keep=False)[stamps.codes],
+            "has periods of four and five weeks that do not each lie in a month of their own",
+            "Number them 1 to 12 in a column, and set data.time=[year,period].",
+        )
+    table.note(
+        f"The periods of four and five weeks in {table.name} are twelve a year. Each is dated by "
+        f"the nearest turn of the month, so {stamps.written[-1]:%Y-%m-%d} is {months[-1]:%Y-%m-%d}."
+    )
+    return replace(stamps, written=months, retail=True)
+
+
+def _read_parts(table: Table, names: tuple[str, ...], settings: DataSettings) -> Stamps:
     if len(names) == 1:
         return _read_column(table, names[0], settings)
     if as_text(table.column(names[0]).head(20)).str.fullmatch(r"\d{4}").all():
@@ -71,6 +106,9 @@ def holds_dates(cells: pd.Series, settings: DataSettings) -> bool:
     text = as_text(cells.head(200)).drop_duplicates().head(12)
     if settings.date_format and "%" in settings.date_format:
         return bool(_by_pattern(text, settings.date_format).notna().mean() > 0.5)
+    if len(text) and periods.fiscal_years(text, yearly=True) is not None:
+        return True
+    text = periods.span_starts(text)
     text = text[~text.str.fullmatch(r"[-+]?[\d,]*\.?\d*")]
     dated = text.str.match(THREE_NUMBERS)
     return len(text) > 0 and bool((dated | _parse(_respell(text)).notna()).mean() > 0.5)
@@ -95,7 +133,9 @@ def _require(table: Table, name: str, readable: Bools) -> None:
 def _read_text(
     table: Table, name: str, codes: Ints, text: pd.Series, settings: DataSettings
 ) -> Stamps:
-    pattern = settings.date_format
+    pattern = (
+        None if settings.date_format in ("retail", *weeks.NUMBERINGS) else settings.date_format
+    )
     if pattern and pattern not in ("excel", "unix", "integer"):
         times = pd.DatetimeIndex(_by_pattern(text, pattern)).as_unit("us")
         _require(table, name, times.notna()[codes])
@@ -114,14 +154,26 @@ def _read_text(
         if dates is None:
             return Stamps(codes, pd.Index(text.to_numpy(dtype=np.int64)))
         text = dates
-    return _read_dates(table, name, codes, text, settings.date_order)
+    years = periods.fiscal_years(text, "Y" in (settings.freq or "").split("-")[0].upper())
+    if years is not None:
+        table.note(
+            f"Fiscal years are dated by their first number: {text.iloc[-1]} is {years.iloc[-1]}."
+        )
+    return _read_dates(
+        table, name, codes, periods.span_starts(text) if years is None else years, settings
+    )
 
 
 def _by_pattern(text: pd.Series, pattern: str) -> pd.Series:
+    if (starts := periods.span_starts(text)) is not text:
+        pattern = (
+            periods.span_starts(pd.Series([pattern.replace("%", "%0")])).iloc[0].replace("%0", "%")
+        )
     try:
-        return pd.to_datetime(text, format=pattern, errors="coerce", utc="%z" in pattern)
+        times = pd.to_datetime(starts, format=pattern, errors="coerce", utc="%z" in pattern)
     except Exception as error:  # a repeated directive raises the regex module's own error
         raise LagwiseError(f"data.date_format={pattern!r} is not a pattern: {error}.") from error
+    return periods.in_century(times) if "%y" in pattern else times
 
 
 def _expand_compact(text: pd.Series) -> pd.Series | None:
@@ -143,9 +195,19 @@ def _from_epoch(table: Table, name: str, codes: Ints, text: pd.Series, kind: str
     return Stamps(codes, times, times.tz_localize("UTC") if kind == "unix" else None)
 
 
-def _read_dates(table: Table, name: str, codes: Ints, text: pd.Series, order: str | None) -> Stamps:
-    text, order = _settle_order(table, name, codes, _respell(text), order)
-    written = pd.DatetimeIndex(_parse(text))
+def _read_dates(
+    table: Table, name: str, codes: Ints, text: pd.Series, settings: DataSettings
+) -> Stamps:
+    text = weeks.from_weeknum(text) if settings.date_format == "weeknum" else text
+    weeks.check_week_53(table, name, codes, text)
+    cells, short = text, not text.str.contains(r"\d{4}").any()
+    text, order = _settle_order(table, name, codes, _respell(text), settings.date_order)
+    times = periods.in_century(_parse(text)) if short else _parse(text)
+    monthly = (settings.freq or "D").lstrip("0123456789").upper().startswith(("M", "Q", "Y"))
+    if short and not monthly and periods.lacks_year(cells, times):
+        remedy = "Add the year. If they are months and years, set data.freq=MS, QS or YS."
+        raise table.fault(name, codes >= 0, "has dates with no year, it seems", remedy)
+    written = pd.DatetimeIndex(times)
     _require(table, name, written.notna()[codes])
     zoned = (_without_offset(text) != text).to_numpy(dtype=bool)
     if not zoned.any():
@@ -172,6 +234,7 @@ def _full_year(year: str) -> str:
 def _respell(text: pd.Series) -> pd.Series:
     if text.str.match(r"\d{4}-\d\d-\d\d").all():
         return text
+    text = in_english(text)
     for pattern, spelling in RESPELLINGS.items():
         text = text.str.replace(pattern, spelling, regex=True)
     return text
@@ -220,6 +283,8 @@ def _settle_order(
         orders.append("ymd")
     readings = {key: _year_first(parts, key) for key in orders}
     days = {key: _to_times(dates, "%Y-%m-%d") for key, dates in readings.items()}
+    if (parts[2].str.len() == 2).all():
+        days = {key: periods.in_century(dates) for key, dates in days.items()}
     fewest = min(dates.isna().sum() for dates in days.values())
     days = {key: dates for key, dates in days.items() if dates.isna().sum() == fewest}
     best = next(iter(days)) if fewest else _most_regular(days, text[open_].iloc[0])
@@ -261,7 +326,7 @@ def _read_calendar_parts(table: Table, names: tuple[str, ...], settings: DataSet
     if len(names) > (2 if letter else 5):
         raise LagwiseError("data.time takes [year,week] or [year,month,day,hour,minute].")
     codes, values = distinct(text)
-    stamps = _read_dates(table, names[1], codes, as_text(values), settings.date_order)
+    stamps = _read_dates(table, names[1], codes, as_text(values), settings)
     return _add_time_of_day(table, stamps, names[3:])
 
 
@@ -270,7 +335,11 @@ def _add_time_of_day(table: Table, stamps: Stamps, names: tuple[str, ...]) -> St
         raise LagwiseError("With several columns in data.time, the first holds the date or year.")
     for name, unit, most in zip(names, (3600, 60), (24, 59), strict=False):
         codes, values = distinct(table.column(name))
-        seconds = _seconds(as_text(values), unit, most)
+        seconds = _seconds(
+            as_text(values).str.replace(r"(:\d\d) ?[-–] ?\d\d?:\d\d$", r"\1", regex=True),
+            unit,
+            most,
+        )
         if np.isnan(seconds).any():
             remedy = f"Write them as 0 to {most}, or like 17:30."
             raise table.fault(name, np.isnan(seconds)[codes], "has unreadable times of day", remedy)

@@ -2,8 +2,9 @@
 
 import csv
 import io
+import re
 from collections.abc import Sequence
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 from statistics import median_low, multimode
 from typing import Any
@@ -15,18 +16,20 @@ import pyarrow.csv
 import pyarrow.parquet
 from bs4 import UnicodeDammit
 from pandas.io.common import get_handle
-from python_calamine import CalamineWorkbook
 
 from lagwise.core.errors import LagwiseError
 from lagwise.core.panel import folded
 from lagwise.core.settings.data import DataSettings
 from lagwise.data.cells import TEXT, as_text
-from lagwise.data.limits import MAX_TEXT_BYTES, MAX_VALUES, check_limit
-from lagwise.data.table import Table, listing
+from lagwise.data.limits import MAX_VALUES, check_limit, check_text_size
+from lagwise.data.margins import FOOT_ROWS, is_footnote, note_margins
+from lagwise.data.table import Table
+from lagwise.data.workbook import fill_merged, open_sheet, sheet_cells
 
 DELIMITERS = "\t;|,"  # the comma is last because it also occurs inside numbers
 ENCODINGS = ["utf-8", "windows-1252"]  # in this order, unless a byte-order mark says otherwise
 HEAD_ROWS = 200
+BLOCK = 1 << 20
 
 Rows = Sequence[Sequence[str]]
 
@@ -97,31 +100,21 @@ def _read_parquet(path: Path, settings: DataSettings) -> Table:
 
 
 def _read_workbook(path: Path, settings: DataSettings) -> Table:
-    with CalamineWorkbook.from_path(path) as book:
-        sheet = settings.sheet or _first_table(book)
-        if sheet not in book.sheet_names:
-            raise LagwiseError(
-                f"data.sheet: {path.name} has no sheet {sheet!r}, only {listing(book.sheet_names)}."
-            )
-        name = f"{path.name} (sheet {sheet})" if len(book.sheet_names) > 1 else path.name
-        rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
-            skip_empty_area=False
-        )
-    cells = pd.DataFrame(rows, dtype=object).apply(as_text)
-    if cells.empty:
+    sheet, name = open_sheet(path, settings.sheet)
+    cells = sheet_cells(sheet)
+    if not cells.size:
         raise LagwiseError(f"There is nothing in {name}. Choose a sheet with data.sheet.")
-    top = _header_row(cells.head(HEAD_ROWS).to_numpy().tolist(), settings)
-    return _tidy(cells.iloc[top + 1 :], list(cells.iloc[top]), top + 2, name)
-
-
-def _first_table(book: CalamineWorkbook) -> str:
-    """Skip cover sheets, which are empty or hold one column of notes."""
-    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
-    return next((s.name for s in sheets if min(s.width, s.height) > 1), book.sheet_names[0])
+    top = _header_row(cells[:HEAD_ROWS].tolist(), settings)
+    fill_merged(cells, sheet, path, top)
+    return _tidy(pd.DataFrame(cells[top + 1 :], dtype=object), list(cells[top]), top + 2, name)
 
 
 def _read_text(path: Path, settings: DataSettings) -> Table:
     content = _utf8(path, settings.encoding)
+    if re.match(rb'\s*(\[\s*)?\{\s*"', content):
+        raise LagwiseError(
+            f"{path.name} holds JSON, a format that is not taken. Save it as CSV or Parquet."
+        )
     heads = {delimiter: _head(content, delimiter) for delimiter in DELIMITERS}
     delimiter = max(heads, key=lambda mark: _evenness(heads[mark][0]))
     rows, line_ends = heads[delimiter]
@@ -135,14 +128,34 @@ def _read_text(path: Path, settings: DataSettings) -> Table:
     width = _usual_width(rows[top + 1 :]) or len(header)
     if any(header[width:]) or any(any(row[len(header) :]) for row in rows[top + 1 :]):
         width = len(header)
-    frame = _parse(content, delimiter, skip, width, path.name)
-    return _tidy(frame, [*header, *[""] * width][:width], skip + 1, path.name, delimiter)
+    footnotes = _footnotes(content, delimiter, width, settings)
+    frame = _parse(content, delimiter, skip, width, path.name, footnotes)
+    table = _tidy(frame, [*header, *[""] * width][:width], skip + 1, path.name, delimiter)
+    if footnotes:
+        note_margins(table, footnotes, len(footnotes))
+    return table
+
+
+def _footnotes(content: bytes, delimiter: str, width: int, settings: DataSettings) -> list[str]:
+    """The lines at the end that are prose, and do not have the table's number of cells."""
+    lines = content[-BLOCK // 16 :].decode(errors="ignore").splitlines()[1:][-FOOT_ROWS:]
+    found = []
+    for line in reversed(lines):
+        cells = next(csv.reader([line], delimiter=delimiter), [])
+        if "".join(cells).strip() and not is_footnote(cells, settings):
+            break
+        if "".join(cells).strip() and len(cells) != width:
+            found.append(line)
+    return found[::-1]
 
 
 def _utf8(path: Path, encoding: str | None) -> bytes:
+    # Measured first, a block at a time, so that a small archive cannot fill the memory.
     with get_handle(path, "rb", compression="infer", is_text=False) as opened:
-        raw = opened.handle.read(MAX_TEXT_BYTES + 1)
-    check_limit(len(raw), MAX_TEXT_BYTES, "or more bytes of text", "Save it as Parquet.")
+        for size in accumulate(map(len, iter(lambda: opened.handle.read(BLOCK), b""))):
+            check_text_size(size)
+    with get_handle(path, "rb", compression="infer", is_text=False) as opened:
+        raw = opened.handle.read()
     text = (
         raw.decode(encoding)
         if encoding
@@ -188,11 +201,15 @@ def _header_row(rows: Rows, settings: DataSettings) -> int:
     return top - short
 
 
-def _parse(content: bytes, delimiter: str, skip: int, width: int, name: str) -> pd.DataFrame:
+def _parse(
+    content: bytes, delimiter: str, skip: int, width: int, name: str, footnotes: list[str]
+) -> pd.DataFrame:
     ragged: list[Any] = []
 
     def on_ragged(row: Any) -> str:
         if not row.text.strip(f' \t"\x1a{delimiter}') or row.text.startswith("#"):
+            return "skip"
+        if row.text in footnotes:
             return "skip"
         ragged.append(row)
         return "error"

@@ -47,7 +47,8 @@ def gather(rows: Rows, others: list[Table], reader: ColumnReader, labels: bool) 
     ids = tuple(rows.ids.labels(settings.id)) if settings.id else (lone,)
     panel = Panel(ids, rows.grid.clock, seasons=(), id_columns=settings.id, **roles)
     notes = _partial_note(sum(partial for *_, partial in targets))
-    return replace(panel, weight=settings.weight, notes=notes)
+    sparse = like.sparse if like else tuple(sorted(reader.sparse))
+    return replace(panel, weight=settings.weight, sparse=sparse, notes=notes)
 
 
 def _partial_note(count: int) -> tuple[str, ...]:
@@ -70,7 +71,8 @@ def _target(
             _refuse_labels(rows.table, name)
         column, values = Column(name), read_numbers(rows.table, name, settings.decimal)
     array, partial = rows.gather_target(values, settings)
-    if np.isnan(array).all() and settings.layout == "long":
+    only_ahead = reader.like is not None and bool(settings.future_covariates) and not partial
+    if np.isnan(array).all() and settings.layout == "long" and not only_ahead:
         remedy = "Set data.partial_periods=true." if partial else "Check data.target."
         what = "no complete period" if partial else "no values"
         raise LagwiseError(f"The target {name!r} has {what} in {rows.table.name}. {remedy}")

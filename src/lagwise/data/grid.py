@@ -10,6 +10,7 @@ from lagwise.core.arrays import Bools, Ints
 from lagwise.core.clock import Clock
 from lagwise.core.errors import LagwiseError
 from lagwise.core.settings.data import DataSettings
+from lagwise.core.typed_time import compare_times
 from lagwise.data.frequency import DAY, infer_freq, parse_freq, step_ticks, ticks
 from lagwise.data.limits import MAX_STEPS, check_limit
 from lagwise.data.table import Table
@@ -37,20 +38,10 @@ def wall_times(times: pd.Index) -> pd.Index:
 def within_bounds(times: pd.Index, settings: DataSettings) -> Bools:
     """Which times lie from `data.start` to `data.end`. A day or month counts in full."""
     inside = np.ones(len(times), dtype=bool)
-    for key, text in (("start", settings.start), ("end", settings.end)):
-        if text is None:
-            continue
-        try:
-            if not isinstance(times, pd.DatetimeIndex):
-                shown, low, high = times, int(text), int(text)
-            elif (instant := pd.Timestamp(text)).tz and times.tz:
-                shown, low, high = times, instant, instant
-            else:
-                period = pd.Period(text)
-                shown, low, high = wall_times(times), period.start_time, period.end_time
-        except (ValueError, AttributeError) as error:
-            raise LagwiseError(f"data.{key}={text} is not a time like {times[0]}.") from error
-        inside &= shown >= low if key == "start" else shown <= high
+    if settings.start is not None:
+        inside &= compare_times(times, settings.start, "data.start") >= 0
+    if settings.end is not None:
+        inside &= compare_times(times, settings.end, "data.end") <= 0
     if not inside.any():
         raise LagwiseError(
             f"data.start and data.end leave no rows: the data runs from {times[0]} to {times[-1]}."

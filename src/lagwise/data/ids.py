@@ -1,11 +1,13 @@
 """Which series each row belongs to."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from lagwise.core.arrays import Floats, Ints
+from lagwise.core.panel import Panel
 from lagwise.data.cells import as_text, distinct
 from lagwise.data.limits import MAX_SERIES, check_limit
 from lagwise.data.table import Table, listing
@@ -51,6 +53,56 @@ def read_ids(table: Table, names: tuple[str, ...]) -> Ids:
         keys[name] = labels[pairs % len(labels)]
     check_limit(len(keys), MAX_SERIES, "series", "Check that data.id names the right columns.")
     return Ids(codes, keys)
+
+
+def with_one_spelling(table: Table, names: tuple[str, ...], times: Ints) -> Table:
+    """Ids that differ only in letter case become one, unless they have rows at the same time."""
+    columns = {name: _read_column(table, name) for name in names}
+    groups = {name: pd.factorize(labels.str.casefold())[0] for name, (_, labels) in columns.items()}
+    for name in (name for name in names if not pd.Index(groups[name]).is_unique):
+        codes, labels = columns[name]
+        cells = [times, *(groups[other][own] for other, (own, _) in columns.items())]
+        collides = (pd.Series(codes).groupby(cells).transform("nunique") > 1).to_numpy()
+        apart = np.isin(groups[name], groups[name][codes[collides]])
+        commonest = pd.Series(np.bincount(codes)).groupby(groups[name]).transform("idxmax")
+        spelling = np.where(apart, np.arange(len(labels)), commonest)
+        twins = pd.Index(groups[name]).duplicated(keep=False)
+        if (merged := twins & ~apart).any():
+            table.note(
+                f"Ids that differ only in letter case, and share no time, are one series: "
+                f"{listing(labels[merged], 20)}."
+            )
+        if apart.any():
+            table.note(
+                f"Ids that differ only in letter case, but share times, stay apart: "
+                f"{listing(labels[apart], 20)}."
+            )
+        table = replace(table, frame=table.frame.assign(**{name: labels[spelling[codes]]}))
+    return table
+
+
+def match_ids(wanted: Sequence[str], known: Sequence[str]) -> Ints:
+    """Each id's place in `known`, or -1. Letter case is ignored where that leaves one match."""
+    exact = pd.Index(known).get_indexer(wanted)
+    ours, theirs = (pd.Index(ids).str.casefold() for ids in (wanted, known))
+    single = np.flatnonzero(~theirs.duplicated(keep=False))
+    loose = np.append(single, -1)[theirs[single].get_indexer(ours)]
+    return np.where((exact < 0) & ~ours.duplicated(keep=False), loose, exact)
+
+
+def with_saved_ids(panel: Panel, like: Panel) -> Panel:
+    """Newer data's ids as the run spells them, with a note on each that it does not know."""
+    places = match_ids(panel.ids, like.ids)
+    ids = tuple(like.ids[at] if at >= 0 else own for own, at in zip(panel.ids, places, strict=True))
+    notes = list(panel.notes)
+    if respelled := [own for own, saved in zip(panel.ids, ids, strict=True) if own != saved]:
+        notes.append(f"Ids that are the run's in another letter case: {listing(respelled, 50)}.")
+    if unknown := [own for own, at in zip(ids, places, strict=True) if at < 0]:
+        notes.append(
+            f"Series that the run does not know have only their own rows to go on: "
+            f"{listing(unknown, 50)}."
+        )
+    return replace(panel, ids=ids, notes=tuple(notes))
 
 
 def _read_column(table: Table, name: str) -> tuple[Ints, pd.Index]:

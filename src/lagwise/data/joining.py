@@ -11,8 +11,9 @@ from lagwise.data.columns import TIMED, ColumnReader, Found
 from lagwise.data.dates import read_stamps
 from lagwise.data.frequency import DAY, step_ticks, ticks
 from lagwise.data.grid import wall_times
-from lagwise.data.ids import Ids, read_ids
+from lagwise.data.ids import Ids, match_ids, read_ids, with_one_spelling
 from lagwise.data.limits import MAX_STEPS, check_grid_size, check_limit
+from lagwise.data.margins import without_margins
 from lagwise.data.roles import infer_time
 from lagwise.data.rows import Rows, place_rows
 from lagwise.data.table import Table, listing
@@ -54,7 +55,11 @@ def join(main: Rows, table: Table, reader: ColumnReader) -> dict[tuple[str, str]
 
 def _place(clock: Clock, table: Table, names: list[str], settings: DataSettings) -> Rows:
     time = settings.time if all(map(table.has, settings.time)) else infer_time(table, settings)
+    own_format = None if settings.date_format == "retail" else settings.date_format
+    settings = settings.model_copy(update={"time": time, "date_format": own_format})
+    table = without_margins(table, settings)
     stamps = read_stamps(table, time, settings)
+    table = with_one_spelling(table, settings.id, stamps.codes)
     if isinstance(stamps.written, pd.DatetimeIndex) != clock.has_dates:
         raise LagwiseError(f"One of the two files has dates and the other integers in {time[0]!r}.")
     freq = clock.freq
@@ -68,12 +73,12 @@ def _place(clock: Clock, table: Table, names: list[str], settings: DataSettings)
                 f"each morning about its evening. Give it at steps of {clock.freq}."
             )
     zone = settings.timezone or (clock.timezone if stamps.instants is not None else None)
-    update = {"time": time, "freq": str(freq), "timezone": zone, "start": None}
+    update = {"freq": str(freq), "timezone": zone, "start": None}
     return place_rows(table, stamps, settings.model_copy(update=update), sparse=not past)
 
 
 def _match_series(main: Ids, other: Ids, table: Table, names: tuple[str, ...]) -> Ints:
-    series = pd.Index(other.labels(names)).get_indexer(main.labels(names))
+    series = match_ids(main.labels(names), other.labels(names))
     if (series < 0).all():
         raise LagwiseError(
             f"No id in {table.name} ({listing(other.labels(names), 3)}) matches one in the data "

@@ -14,6 +14,10 @@ def check_limit(count: float, limit: int, what: str, remedy: str) -> None:
         raise LagwiseError(f"The data has {count:,.0f} {what}; the limit is {limit:,}. {remedy}")
 
 
+def check_text_size(size: int) -> None:
+    check_limit(size, MAX_TEXT_BYTES, "or more bytes of text", "Save it as Parquet.")
+
+
 def check_grid_size(series: int, steps: int, columns: int) -> None:
     check_limit(
         series * steps * columns,

@@ -33,9 +33,12 @@ def describe_reading(
     if panel.clock.has_events:
         yield "Each row is an event, classified from its own columns (data.layout=events)."
     for table in (rows.table, *others):
+        yield from table.notes
         if unused := [name for name in without_role(table, used) if not panel.attribute(name)]:
             where = f" of {table.name}" if others else ""
             yield f"Columns{where} with no role are left out: {listing(unused, 20)}."
+    if panel.sparse:
+        yield f"A blank in {listing(panel.sparse)} means no event, not a missing value."
     if rows.trimmed:
         yield f"Rows outside data.start and data.end are left out: {rows.trimmed:,}."
     if rows.shared:
@@ -55,6 +58,7 @@ def describe_reading(
 def describe_gaps(panel: Panel) -> Iterator[str]:
     positions = np.arange(panel.targets.values.shape[1])
     inside = (positions >= panel.start[:, None]) & (positions < panel.end[:, None])
+    inside &= np.isfinite(panel.targets.values).any(axis=(1, 2))[:, None]
     total = int(inside.sum())
     missing = int(np.isnan(panel.targets.values)[inside].sum())
     if missing:

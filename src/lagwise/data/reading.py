@@ -20,12 +20,15 @@ from lagwise.data.dates import Stamps, read_stamps
 from lagwise.data.files import from_frame, read_file
 from lagwise.data.flags import with_closed_ends
 from lagwise.data.gathering import gather
+from lagwise.data.ids import with_one_spelling, with_saved_ids
 from lagwise.data.leaks import check_leaks
 from lagwise.data.limits import MAX_COLUMNS, check_limit
+from lagwise.data.margins import without_margins
 from lagwise.data.notes import describe_gaps, describe_reading
 from lagwise.data.rows import Rows, place_rows
 from lagwise.data.seasons import infer_seasons
 from lagwise.data.table import Table, listing
+from lagwise.data.weeks import without_week_53
 from lagwise.data.zones import check_zones
 
 _FEW_TIMES = 5  # fewer say nothing of their step: Friday and Monday are three days apart
@@ -50,14 +53,17 @@ def read_panel(
     others = [read_file(path, settings) for path in settings.covariates_paths]
     calendar = load_calendar(settings, like)
     by_column = settings.layout == "wide" and not wide.has_dates_across(main, settings)
-    if settings.layout == "wide" and not by_column:
-        main = wide.melt_dates(main, settings)
+    if settings.layout == "wide":
+        main = (wide.without_total_columns if by_column else wide.melt_dates)(main, settings)
     given = roles.match_names(main, others, _optional_as_saved(settings, [main, *others], like))
     given = _like_saved(given, like)
     labels = bool(like.classes) if like else labels
     if labels and by_column:
         raise LagwiseError("A classifier needs its labels in one column, with series in data.id.")
-    stamps, settings = _infer_roles(main, given, by_column, labels)
+    main, stamps, settings = _read_time(main, given)
+    settings = _infer_roles(main, stamps, settings, by_column, labels)
+    if not like or len({one.casefold() for one in like.ids}) == len(like.ids):
+        main = with_one_spelling(main, settings.id, stamps.codes)
     roles.check_optional(settings, by_column, labels)
     rows, settings = _place(main, stamps, settings, labels, like)
     settings = _with_aggregate(settings, rows, labels, like)
@@ -91,6 +97,7 @@ def _with_aggregate(
 
 def _finished(panel: Panel, settings: DataSettings, like: Panel | None) -> Panel:
     """Put in its final order, with its seasons and bounds, and checked."""
+    panel = with_saved_ids(panel, like) if like else panel
     if not panel.clock.has_events:  # of which all may be waiting for their label
         panel = without_empty_series(panel, like.ids if like else ())
     panel = with_closed_ends(conform(panel, like))
@@ -155,15 +162,31 @@ def _like_saved(settings: DataSettings, like: Panel | None) -> DataSettings:
     return settings.model_copy(update=update)
 
 
+def _read_time(table: Table, settings: DataSettings) -> tuple[Table, Stamps, DataSettings]:
+    """The rows that have a time, and their stamps."""
+    try:
+        time = settings.time or roles.infer_time(table, settings)
+    except LagwiseError:
+        if settings.layout == "wide" or not wide.has_dates_across(table, settings):
+            raise
+        raise LagwiseError(
+            f"The headers of {table.name} are times. If each row is a series, set data.layout=wide."
+        ) from None
+    settings = settings.model_copy(update={"time": time})
+    table = without_margins(table, settings)
+    if settings.date_format == "52weeks":
+        table = without_week_53(table, time[-1])
+    stamps = read_stamps(table, time, settings)
+    if stamps.retail and not settings.date_format:  # a few newer rows may not show it
+        settings = settings.model_copy(update={"date_format": "retail"})
+    return table, stamps, settings
+
+
 def _infer_roles(
-    table: Table, settings: DataSettings, by_column: bool, labels: bool
-) -> tuple[Stamps, DataSettings]:
+    table: Table, stamps: Stamps, settings: DataSettings, by_column: bool, labels: bool
+) -> DataSettings:
     if by_column and settings.id:
         raise LagwiseError("With data.layout=wide the headers are the ids: leave data.id unset.")
-    settings = settings.model_copy(
-        update={"time": settings.time or roles.infer_time(table, settings)}
-    )
-    stamps = read_stamps(table, settings.time, settings)
     if not settings.id and not by_column and settings.layout != "events":
         settings = settings.model_copy(update={"id": roles.infer_id(table, stamps, settings)})
     if labels:
@@ -172,7 +195,7 @@ def _infer_roles(
     count = sum(len(getattr(settings, key)) for key in roles.COVARIATES)
     count += 1 if by_column else len(target)
     check_limit(count, MAX_COLUMNS, "columns with a role", "Choose fewer.")
-    return stamps, settings.model_copy(update={"target": target})
+    return settings.model_copy(update={"target": target})
 
 
 def _place(

@@ -1,7 +1,7 @@
 """A table as it was found, able to say where a cell is."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +25,12 @@ class Table:
     frame: pd.DataFrame
     name: str
     delimiter: str | None = None  # set for text files
+    # What reading left out or took in a special way. Tables cut from this one share the list.
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, sentence: str) -> None:
+        if sentence not in self.notes:
+            self.notes.append(sentence)
 
     @cached_property
     def names(self) -> list[str]:

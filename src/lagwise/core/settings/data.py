@@ -102,7 +102,8 @@ class DataSettings(Section):
         default=None, description="How to read dates such as 01/02/2024."
     )
     date_format: str | None = Field(
-        default=None, description="A strptime pattern for unusual dates, or excel, unix or integer."
+        default=None,
+        description="A strptime pattern, or excel, unix, integer, retail, 52weeks or weeknum.",
     )
     decimal: Literal["point", "comma"] | None = Field(
         default=None, description="The decimal mark, where numbers such as 1,234 leave it open."
@@ -111,7 +112,7 @@ class DataSettings(Section):
         default=None, description="A text file's encoding, if not UTF-8, UTF-16 or Windows-1252."
     )
     sheet: str | None = Field(
-        default=None, description="The workbook's sheet; else the first table."
+        default=None, description="The workbook's sheet; else the first visible table."
     )
 
     def columns(self, key: str) -> tuple[str, ...]:
