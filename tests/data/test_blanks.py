@@ -56,3 +56,10 @@ def test_when_a_sparse_amount_is_resampled_then_ordinary_days_count_in_its_mean(
     panel = read(frame, target="y", future_covariates="discount", freq="W")
     expected = EVENTS[:119].reshape(17, 7).sum(axis=1)
     np.testing.assert_allclose(panel.future.values.ravel()[:17], expected)
+
+
+def test_when_a_joined_file_lists_only_events_then_other_steps_have_none(read, tmp_path):
+    frame, path = table("leaflet"), str(tmp_path / "events.csv")
+    frame.loc[EVENTS, ["date", "x"]].to_csv(path, index=False)
+    panel = read(frame[["date", "y"]], covariates_path=path, future_covariates="x")
+    assert shown(panel) == np.where(EVENTS, "leaflet", "(none)").tolist()

@@ -111,3 +111,13 @@ def test_when_several_files_are_given_then_each_joins_by_its_own_columns(read, s
 def test_when_an_optional_setting_is_unusable_then_it_is_refused(shops, keys, message):
     with pytest.raises(LagwiseError, match=message):
         read_panel(DataSettings.checked(ROLES | keys), shops)
+
+
+def test_when_a_file_lists_only_closures_then_no_coarser_step_is_closed(read, shops, tmp_path):
+    path = str(tmp_path / "closures.csv")
+    shops.loc[shops.shut == "x", ["date", "store", "shut"]].to_csv(path, index=False)
+    keys = {"covariates_path": path, "closed": "shut", **ROLES}
+    closed = read(shops.drop(columns="shut"), **keys).closed.values
+    assert np.flatnonzero(closed[0] == 1).tolist() == [6, 13, 20, 27, 34]
+    with pytest.raises(LagwiseError, match="lists only closures"):
+        read(shops.drop(columns="shut"), freq="W", **keys)

@@ -150,3 +150,8 @@ def test_when_an_amount_is_below_a_limit_then_it_is_half_of_it(read):
 def test_when_a_file_is_json_then_its_format_is_named(read):
     with pytest.raises(LagwiseError, match="holds JSON"):
         read('{"t": 1, "y": 5}\n{"t": 2, "y": 6}\n')
+
+
+def test_when_labels_differ_only_in_stray_marks_then_they_are_one(read):
+    text = "t,y,x\n1,1,tv\n2,2,tv\n3,3,tv.\n4,4,tv\x00\n5,5,\x1b[32mtv\x1b[0m\n6,6,radio\n"
+    assert read(text, future_covariates="x").future.columns[0].labels == ("tv", "radio")

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from lagwise.core.arrays import Bools, Floats
+from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.panel import Column
 from lagwise.data.rows import Rows
 
@@ -14,14 +14,17 @@ _EVENT_AMOUNTS = re.compile(r"(?i)discount|promo|markdown|rebate|coupon|spend|ca
 _FEW_VALUES = 5
 
 
-def is_sparse(rows: Rows, column: Column, values: Floats, history: Bools) -> bool:
-    """Whether the blanks in the `history` rows plainly stand for ordinary steps."""
+def is_sparse(column: Column, values: Floats, series: Ints, times: Ints, history: Bools) -> bool:
+    """Whether the blanks in the `history` rows plainly stand for ordinary steps.
+
+    Each array has an entry per row; `times` are ranks.
+    """
     filled = np.isfinite(values)
     if filled[history].all() or not filled.any():
         return False
     levels = np.unique(values[filled])
     mostly_blank = filled[history].mean() <= 0.5
-    between = _blank_between(rows, filled)
+    between = _blank_between(series, times, filled)
     if column.labels is not None:
         return bool(mostly_blank or between > (0 if len(levels) == 1 else 0.2))
     if levels.tolist() == [0, 1]:  # a flag whose zeros were written only now and then
@@ -32,30 +35,47 @@ def is_sparse(rows: Rows, column: Column, values: Floats, history: Bools) -> boo
         return False
     if _EVENT_AMOUNTS.search(column.name):
         return between >= 0.2
-    return between >= 0.5 and not _is_measured(rows, filled, len(levels))
+    return between >= 0.5 and not _is_measured(times[filled], len(levels))
+
+
+def lists_only_events(column: Column, array: Floats) -> bool:
+    """Whether a joined file, shaped (series, position), has no rows for ordinary steps."""
+    series, times = np.indices(array.shape).reshape(2, -1)
+    filled = np.isfinite(array.ravel())
+    if filled.all() or not filled.any() or _blank_between(series, times, filled) < 0.5:
+        return False
+    return is_sparse(column, array.ravel(), series, times, np.ones_like(filled))
+
+
+def with_no_event(column: Column) -> tuple[Column, float]:
+    """The column, and its value at an ordinary step: 0, or a label of its own."""
+    if column.labels is None:
+        return column, 0.0
+    labels = tuple(dict.fromkeys((*column.labels, NO_EVENT)))
+    return Column(column.name, labels), float(labels.index(NO_EVENT))
 
 
 def gather_sparse(rows: Rows, column: Column, values: Floats, how: str) -> tuple[Column, Floats]:
-    """Blanks as 0 or as a label of their own. A step with no row stays missing."""
+    """Blanks count as ordinary, but hide no label in their step. A step with no row is missing."""
+    column, ordinary = with_no_event(column)
+    gathered = rows.gather(np.nan_to_num(values, nan=ordinary), how)
     if column.labels is None:
-        return column, rows.gather(np.nan_to_num(values), how)
-    labels = tuple(dict.fromkeys((*column.labels, NO_EVENT)))
-    events = rows.gather(values, "last")
-    ordinary = rows.gather(np.full(len(values), float(labels.index(NO_EVENT))), "last")
-    return Column(column.name, labels), np.where(np.isnan(events), ordinary, events)
+        return column, gathered
+    events = rows.gather(values, how)
+    return column, np.where(np.isnan(events), gathered, events)
 
 
-def _blank_between(rows: Rows, filled: Bools) -> float:
+def _blank_between(series: Ints, times: Ints, filled: Bools) -> float:
     """The share of blanks from each series' first value to its last, so a late start has none."""
-    times = pd.Series(np.where(filled, rows.time_ranks, np.nan)).groupby(rows.ids.codes)
-    first, last = (times.transform(edge).to_numpy() for edge in ("min", "max"))
-    return float(1 - filled[(rows.time_ranks >= first) & (rows.time_ranks <= last)].mean())
+    by_series = pd.Series(np.where(filled, times, np.nan)).groupby(series)
+    first, last = (by_series.transform(edge).to_numpy() for edge in ("min", "max"))
+    return float(1 - filled[(times >= first) & (times <= last)].mean())
 
 
-def _is_measured(rows: Rows, filled: Bools, levels: int) -> bool:
+def _is_measured(times: Ints, levels: int) -> bool:
     """Readings seldom repeat, or come at a coarser step of their own."""
     if levels <= _FEW_VALUES:
         return False
-    gaps = np.diff(np.unique(rows.time_ranks[filled]))
+    gaps = np.diff(np.unique(times))
     regular = len(gaps) > 0 and gaps.min() > 1 and np.ptp(gaps) <= 0.15 * gaps.max()
-    return bool(regular or 2 * levels > filled.sum())
+    return bool(regular or 2 * levels > len(times))

@@ -1,5 +1,6 @@
 """Cells as numbers or labels."""
 
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -21,6 +22,7 @@ BOOLEANS = {
 MARKS = {"point": (".", ","), "comma": (",", ".")}  # decimal mark, thousands mark
 SPACES = " '’\u00a0\u202f\u2009"
 SAMPLE = 1_000
+UNSEEN = r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]"  # colour codes and characters of no width
 BELOW = r"^<\s*"  # as in <1, for an amount too small to be given
 GROUPED = r"-?[1-9]\d{0,2}\.\d{3}"  # a point that may separate thousands
 
@@ -184,6 +186,11 @@ def _spelled_numbers(table: Table, name: str, decimal: str | None, remedy: str) 
     return np.asarray((_cast(plain) * np.where(below, 0.5, 1))[codes])
 
 
+def _label_key(label: str) -> str:
+    """A label without letter case, invisible characters or a closing full stop."""
+    return folded(re.sub(UNSEEN, "", label).strip()).removesuffix(".") or folded(label)
+
+
 def read_labels(cells: pd.Series, verbatim: bool) -> tuple[Floats, tuple[str, ...]]:
     """Indices into the sorted labels, each in its commonest spelling.
 
@@ -191,7 +198,7 @@ def read_labels(cells: pd.Series, verbatim: bool) -> tuple[Floats, tuple[str, ..
     """
     codes, values = distinct(cells)
     text = as_text(values)
-    keys = text if verbatim else text.map(folded)
+    keys = text if verbatim else text.map(_label_key)
     ranks, _ = pd.factorize(keys.mask(keys.isin({""} if verbatim else NO_LABEL)), sort=True)
     spellings = pd.DataFrame({"rank": ranks, "rows": -np.bincount(codes), "text": text})[ranks >= 0]
     labels = spellings.sort_values(["rank", "rows", "text"]).drop_duplicates("rank")["text"]

@@ -7,7 +7,7 @@ import numpy as np
 from lagwise.core.arrays import Bools, Floats
 from lagwise.core.panel import Column, Panel, folded
 from lagwise.core.settings.data import DataSettings
-from lagwise.data.blanks import gather_sparse, is_sparse
+from lagwise.data.blanks import gather_sparse, is_sparse, lists_only_events, with_no_event
 from lagwise.data.cells import NO_NUMBER, as_text, holds_numbers, read_labels, read_numbers
 from lagwise.data.flags import gather_closed, read_flags
 from lagwise.data.ids import Ids
@@ -56,6 +56,14 @@ class ColumnReader:
             return gather_sparse(rows, column, values, how)
         return column, rows.gather(values, how)
 
+    def joined_future(self, column: Column, array: Floats) -> Found:
+        """A joined file may list only the steps at which something happens."""
+        if not (_was_sparse(column, self.like) if self.like else lists_only_events(column, array)):
+            return column, array
+        self.sparse.add(column.name)
+        column, ordinary = with_no_event(column)
+        return column, np.nan_to_num(array, nan=ordinary)
+
     def static(self, table: Table, ids: Ids, role: str, name: str) -> Found:
         """The one value that each series has."""
         if role == "static":
@@ -68,10 +76,10 @@ class ColumnReader:
 
     def _is_sparse(self, rows: Rows, column: Column, values: Floats) -> bool:
         if self.like:
-            return folded(column.name) in map(folded, self.like.sparse)
+            return _was_sparse(column, self.like)
         if rows.grid.clock.has_events or not np.isnan(values).any():
             return False
-        return is_sparse(rows, column, values, self._history(rows.table))
+        return is_sparse(column, values, rows.ids.codes, rows.time_ranks, self._history(rows.table))
 
     def _history(self, table: Table) -> Bools:
         """The rows with a target; all rows of a file of covariates."""
@@ -97,6 +105,10 @@ class ColumnReader:
             return Column(name), read_numbers(table, name, self.settings.decimal, remedy)
         values, labels = read_labels(cells, verbatim=declared)
         return Column(name, labels), values
+
+
+def _was_sparse(column: Column, like: Panel) -> bool:
+    return folded(column.name) in map(folded, like.sparse)
 
 
 def extended(array: Floats, length: int) -> Floats:

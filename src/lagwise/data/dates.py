@@ -1,6 +1,5 @@
 """Time columns as stamps. Only a column's different values are parsed."""
 
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,22 +12,9 @@ from lagwise.core.panel import folded
 from lagwise.core.settings.data import DataSettings
 from lagwise.data import periods, weeks
 from lagwise.data.cells import as_text, distinct
-from lagwise.data.frequency import share_filled
-from lagwise.data.months import in_english
+from lagwise.data.date_text import THREE_NUMBERS, parse_times, respell, settle_order, without_offset
 from lagwise.data.table import Table
 
-THREE_NUMBERS = r"^(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d\d)(?:,? +|T|$)(.*)"
-ORDERS = {"dmy": [2, 1, 0], "mdy": [2, 0, 1], "ymd": [0, 1, 2]}  # where year, month and day are
-OFFSET = r"(?i)(:\d\d(?:\.\d+)?(?: ?[ap]m)?) ?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d(?::?\d\d)?)$"
-RESPELLINGS = {
-    r"(?i)^(\d{4})[-/ ]?Q([1-4])$": lambda m: f"{m[1]}-{3 * int(m[2]) - 2:02}-01",
-    r"(?i)^Q([1-4])[-/ ]?(\d{4})$": lambda m: f"{m[2]}-{3 * int(m[1]) - 2:02}-01",
-    r"(?i)^(\d{4})(?:[-/.]|[- ]?M)(\d{1,2})$": r"\1-\2-01",
-    r"^(\d{1,2})[-/.](\d{4})$": r"\2-\1-01",
-    r"(?i)^([a-z]{3,9})[-/ ]'?(\d\d)$": lambda m: f"1 {m[1]} {_full_year(m[2])}",
-    r"(?i)^(\d{1,2})[-/ ]([a-z]{3,9})[-/ ](\d\d)\b": lambda m: f"{m[1]} {m[2]} {_full_year(m[3])}",
-    r"^(\d{4})年(\d{1,2})月(\d{1,2})日": r"\1-\2-\3",
-}
 # Integers that are dates: their pattern, and the same in a spelling that is read as one.
 COMPACT = {
     r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)": r"\1-\2-\3",
@@ -40,7 +26,7 @@ COMPACT = {
 EXCEL_DAY = r"[345]\d{4}([.,]\d+)?"  # 1982 to 2064, in a date column that lost its format
 REMEDY = (
     "Each needs its year. Correct or remove those rows, or give the pattern, as in "
-    "data.date_format=%d.%m.%Y."
+    "data.date_format=%d.%m.%Y (or excel, for day numbers)."
 )
 
 
@@ -111,7 +97,7 @@ def holds_dates(cells: pd.Series, settings: DataSettings) -> bool:
     text = periods.span_starts(text)
     text = text[~text.str.fullmatch(r"[-+]?[\d,]*\.?\d*")]
     dated = text.str.match(THREE_NUMBERS)
-    return len(text) > 0 and bool((dated | _parse(_respell(text)).notna()).mean() > 0.5)
+    return len(text) > 0 and bool((dated | parse_times(respell(text)).notna()).mean() > 0.5)
 
 
 def _read_column(table: Table, name: str, settings: DataSettings) -> Stamps:
@@ -201,15 +187,15 @@ def _read_dates(
     text = weeks.from_weeknum(text) if settings.date_format == "weeknum" else text
     weeks.check_week_53(table, name, codes, text)
     cells, short = text, not text.str.contains(r"\d{4}").any()
-    text, order = _settle_order(table, name, codes, _respell(text), settings.date_order)
-    times = periods.in_century(_parse(text)) if short else _parse(text)
+    text, order = settle_order(table, name, codes, respell(text), settings.date_order)
+    times = periods.in_century(parse_times(text)) if short else parse_times(text)
     monthly = (settings.freq or "D").lstrip("0123456789").upper().startswith(("M", "Q", "Y"))
     if short and not monthly and periods.lacks_year(cells, times):
         remedy = "Add the year. If they are months and years, set data.freq=MS, QS or YS."
         raise table.fault(name, codes >= 0, "has dates with no year, it seems", remedy)
     written = pd.DatetimeIndex(times)
     _require(table, name, written.notna()[codes])
-    zoned = (_without_offset(text) != text).to_numpy(dtype=bool)
+    zoned = (without_offset(text) != text).to_numpy(dtype=bool)
     if not zoned.any():
         return Stamps(codes, written, order=order)
     if not zoned.all():
@@ -225,93 +211,6 @@ def _read_dates(
         hours, rest = divmod(abs(int(minutes[0])), 60)
         instants = instants.tz_convert(f"{'+' if minutes[0] > 0 else '-'}{hours:02}:{rest:02}")
     return Stamps(codes, written, instants, order)
-
-
-def _full_year(year: str) -> str:
-    return year if len(year) == 4 else ("20" if year < "69" else "19") + year.zfill(2)
-
-
-def _respell(text: pd.Series) -> pd.Series:
-    if text.str.match(r"\d{4}-\d\d-\d\d").all():
-        return text
-    text = in_english(text)
-    for pattern, spelling in RESPELLINGS.items():
-        text = text.str.replace(pattern, spelling, regex=True)
-    return text
-
-
-def _without_offset(text: pd.Series) -> pd.Series:
-    return text.str.replace(OFFSET, r"\1", regex=True)
-
-
-def _parse(text: pd.Series) -> pd.Series:
-    """Times as written, NaT where unreadable. The order of day and month must be settled."""
-    text = _without_offset(text)
-    midnight = text.str.contains(r"[ T]24:00(?::00)?$").to_numpy(dtype=bool)
-    text = text.str.replace(r"[ T]24:00(:00)?$", "", regex=True)
-    # Without a full year, the parsers would take the missing parts from today's date.
-    text = text.where(text.str.contains(r"\d{4}\D+\d|[\da-zA-Z]\D+\d{4}|^\d{8}T"), "")
-    weekly = text.str.fullmatch(r"(?i)\d{4}[- ]?W\d\d?").to_numpy(dtype=bool)
-    weeks = text[weekly].str.replace(r"[- ]?[wW]", " ", regex=True) + " 1"
-    times = _to_times(text.mask(weekly, ""), "ISO8601")
-    times[weekly] = _to_times(weeks, "%G %V %u").to_numpy()
-    rest = (times.isna() & (text != "")).to_numpy(dtype=bool) & ~weekly
-    rest &= ~text.str.match(r"\d{4}-(1[3-9]|[2-9]\d)-").to_numpy(dtype=bool)
-    times[rest] = _to_times(text[rest], "mixed").to_numpy()
-    return times + midnight.astype("timedelta64[D]")
-
-
-def _to_times(text: pd.Series, pattern: str) -> pd.Series:
-    with warnings.catch_warnings(action="ignore"):
-        times = pd.to_datetime(text, format=pattern, errors="coerce", utc=True)
-    return times.dt.tz_localize(None).dt.as_unit("us").where(times.dt.year >= 1000)
-
-
-def _settle_order(
-    table: Table, name: str, codes: Ints, text: pd.Series, order: str | None
-) -> tuple[pd.Series, str | None]:
-    """Rewrite the likes of 01/02/2024 with the year first, in the one order that fits all.
-
-    That order is returned too, unless another gives the same dates.
-    """
-    open_ = text.str.match(THREE_NUMBERS).to_numpy(dtype=bool)
-    if not open_.any():
-        return text, None
-    parts = text[open_].str.extract(THREE_NUMBERS)
-    orders = [order] if order else ["dmy", "mdy"]
-    if not order and (parts[2].str.len() == 2).all() and not text.str.contains(r"^\d+\.").any():
-        orders.append("ymd")
-    readings = {key: _year_first(parts, key) for key in orders}
-    days = {key: _to_times(dates, "%Y-%m-%d") for key, dates in readings.items()}
-    if (parts[2].str.len() == 2).all():
-        days = {key: periods.in_century(dates) for key, dates in days.items()}
-    fewest = min(dates.isna().sum() for dates in days.values())
-    days = {key: dates for key, dates in days.items() if dates.isna().sum() == fewest}
-    best = next(iter(days)) if fewest else _most_regular(days, text[open_].iloc[0])
-    if best is None:
-        remedy = f"Set data.date_order to {' or '.join(days)} (d is day, m month, y year)."
-        raise table.fault(name, open_[codes], "has dates that read two ways", remedy)
-    settled = (readings[best] + " " + parts[3]).str.strip().where(days[best].notna(), "")
-    alone = sum(dates.equals(days[best]) for dates in days.values()) == 1
-    return text.mask(open_, settled), best if alone else None
-
-
-def _year_first(parts: pd.DataFrame, order: str) -> pd.Series:
-    year, month, day = (parts[place] for place in ORDERS[order])
-    return year.map(_full_year) + "-" + month.str.zfill(2) + "-" + day.str.zfill(2)
-
-
-def _most_regular(days: dict[str, pd.Series], example: str) -> str | None:
-    """The reading that gives an even grid where the others do not."""
-    filled = {key: share_filled(pd.DatetimeIndex(dates)) for key, dates in days.items()}
-    # Slashes with a short year first are rare, so that reading must be clearly the better one.
-    others = [share for key, share in filled.items() if key != "ymd"]
-    if "/" in example and others and filled.get("ymd", 1) < max(others) + 0.01:
-        filled.pop("ymd", None)
-    best = max(filled, key=lambda key: filled[key])
-    baselines = [filled[key] for key in filled if not days[key].equals(days[best])]
-    clear = all(filled[best] == 1 > share or filled[best] > 2 * share for share in baselines)
-    return best if clear else None
 
 
 def _read_calendar_parts(table: Table, names: tuple[str, ...], settings: DataSettings) -> Stamps:
@@ -351,6 +250,8 @@ def _add_time_of_day(table: Table, stamps: Stamps, names: tuple[str, ...]) -> St
 
 def _seconds(text: pd.Series, unit: int, most: int) -> np.ndarray:
     count = pd.to_numeric(text, errors="coerce").astype("float64")
-    clock = _parse("2000-01-01 " + text.str.replace("0 days ", "")) - pd.Timestamp("2000-01-01")
+    clock = parse_times("2000-01-01 " + text.str.replace("0 days ", "")) - pd.Timestamp(
+        "2000-01-01"
+    )
     spelled = clock.dt.total_seconds().where(count.isna() & (text != ""))
     return np.asarray((count.where(count.between(0, most)) * unit).fillna(spelled))

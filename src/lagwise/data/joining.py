@@ -9,6 +9,7 @@ from lagwise.core.errors import LagwiseError
 from lagwise.core.settings.data import DataSettings
 from lagwise.data.columns import TIMED, ColumnReader, Found
 from lagwise.data.dates import read_stamps
+from lagwise.data.flags import read_flags
 from lagwise.data.frequency import DAY, step_ticks, ticks
 from lagwise.data.grid import wall_times
 from lagwise.data.ids import Ids, match_ids, read_ids, with_one_spelling
@@ -49,8 +50,19 @@ def join(main: Rows, table: Table, reader: ColumnReader) -> dict[tuple[str, str]
         for role, name in timed:
             column, values = reader.timed(rows, role, name)
             padded = np.pad(values, (0, 1), constant_values=np.nan)  # where index -1 lands
-            columns[role, name] = column, padded[np.ix_(series, positions)]
+            found = column, padded[np.ix_(series, positions)]
+            columns[role, name] = reader.joined_future(*found) if role == "future" else found
+            if role == "closed":
+                _check_closures(main, rows, name)
     return columns
+
+
+def _check_closures(main: Rows, rows: Rows, name: str) -> None:
+    if (main.grid.resampled or rows.grid.resampled) and read_flags(rows.table, name).all():
+        raise LagwiseError(
+            f"{rows.table.name} lists only closures, so it cannot show which whole steps of "
+            f"{main.grid.clock.freq} are closed. Add the open times to it, with {name!r} as 0."
+        )
 
 
 def _place(clock: Clock, table: Table, names: list[str], settings: DataSettings) -> Rows:

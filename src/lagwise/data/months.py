@@ -4,12 +4,15 @@ import re
 import unicodedata
 from functools import cache
 from itertools import product
+from typing import Literal
 
 import pandas as pd
 from babel.dates import get_day_names, get_month_names
 
 _LANGUAGES = "en de de_AT fr es it pt nl sv da nb fi pl cs sk hu ro hr sl tr el ru uk bg id ca"
 _ENGLISH = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_WIDTHS: tuple[Literal["wide", "abbreviated"], ...] = ("wide", "abbreviated")
+_CONTEXTS: tuple[Literal["format", "stand-alone"], ...] = ("format", "stand-alone")
 _WORD = re.compile(r"([^\W\d_]{3,})\.?")
 _FILLERS = re.compile(r"(?i)\b(?:del?|de l|d)\b['’]?|(?<=\d)(?:er|º)\b|\s[гrр]\.?$|(?<=\d)\.(?= )")
 
@@ -40,7 +43,7 @@ def _vocabulary(language: str) -> dict[str, str]:
     """Months by any beginning that only one of them has, and weekdays, which stand for nothing."""
     months: dict[str, set[str]] = {"mrz": {"Mar"}} if language == "de" else {}
     days: dict[str, str] = {}
-    for width, context in product(("wide", "abbreviated"), ("format", "stand-alone")):
+    for width, context in product(_WIDTHS, _CONTEXTS):
         days |= {_plain(day): "" for day in get_day_names(width, context, language).values()}
         for number, name in get_month_names(width, context, language).items():
             word = _plain(name.split()[-1])

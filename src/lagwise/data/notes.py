@@ -58,7 +58,7 @@ def describe_reading(
 def describe_gaps(panel: Panel) -> Iterator[str]:
     positions = np.arange(panel.targets.values.shape[1])
     inside = (positions >= panel.start[:, None]) & (positions < panel.end[:, None])
-    inside &= np.isfinite(panel.targets.values).any(axis=(1, 2))[:, None]
+    inside &= np.isfinite(panel.targets.values).any(axis=(1, 2)).reshape(-1, 1)
     total = int(inside.sum())
     missing = int(np.isnan(panel.targets.values)[inside].sum())
     if missing:

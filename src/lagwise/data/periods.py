@@ -65,7 +65,7 @@ def lacks_year(text: pd.Series, times: pd.Series) -> bool:
 def are_retail_periods(times: pd.DatetimeIndex) -> bool:
     """Whether these are twelve periods a year of whole weeks, as in a 4-4-5 calendar."""
     weeks = np.diff(np.unique(ticks(times))) / (7 * DAY)
-    if len(weeks) < 5 or (weeks % 1).any() or weeks.min() < 4:
+    if len(weeks) < 5 or (weeks != weeks.round()).any() or weeks.min() < 4:
         return False
     return bool(np.mean(weeks <= 6) > 0.9 and 0.2 <= np.mean(weeks == 5) <= 0.5)
 
