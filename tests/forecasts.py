@@ -11,7 +11,7 @@ from lagwise.api.tuning import execute
 from lagwise.core.forecasts import Picks
 from lagwise.core.observer import Observer
 from lagwise.core.space import Space
-from lagwise.models.members import forecaster
+from lagwise.models.blend import forecaster
 from lagwise.workflows.prepare import prepare
 
 ROLES = {"time": "day", "target": "sales", "id": "shop"}

@@ -1,5 +1,6 @@
 defaults: [_lags, _self_]
 family: decision_tree
+loss: squared
 max_rows: 15000
 params:
   max_depth: {low: 3, high: 12, default: 8}

@@ -1,5 +1,6 @@
 defaults: [_lags, _self_]
 family: random_forest
+loss: squared
 max_rows: 12000
 params:
   n_estimators: 40

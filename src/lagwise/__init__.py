@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any
 from lagwise.core.errors import LagwiseError
 
 if TYPE_CHECKING:
+    from lagwise.api.lag_model import LagModel
     from lagwise.api.run import Run, load
     from lagwise.api.tuning import counterfactual, tune
 
-__all__ = ["LagwiseError", "Run", "counterfactual", "load", "tune"]
+__all__ = ["LagModel", "LagwiseError", "Run", "counterfactual", "load", "tune"]
 
 # Imported on first use, so that `--help` and worker processes start quickly.
 _HOMES = {"Run": "lagwise.api.run", "load": "lagwise.api.run", "tune": "lagwise.api.tuning"}
-_HOMES["counterfactual"] = _HOMES["tune"]
+_HOMES |= {"counterfactual": _HOMES["tune"], "LagModel": "lagwise.api.lag_model"}
 
 
 def __getattr__(name: str) -> Any:

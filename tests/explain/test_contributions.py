@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from forecasts import COVARIATES, FEW_TREES, every_pick, fitted, job_for, shops, single
 
+from lagwise.models.blend import forecaster
 from lagwise.models.estimators.base import Spec, TrainingRows
 from lagwise.models.estimators.scikit import Scikit
 from lagwise.models.families import FAMILIES
-from lagwise.models.members import forecaster
-from lagwise.models.serialization import Saved
+from lagwise.models.serialization import Probe, Saved
 
-LAG_FAMILIES = [name for name, kind in FAMILIES.items() if kind.forecaster.startswith("lagged")]
+LAG_FAMILIES = [name for name, kind in FAMILIES.items() if kind.space.startswith("lag.space")]
 SMALL = {"lgbm": FEW_TREES, "xgboost": FEW_TREES, "catboost": FEW_TREES, "random_forest": FEW_TREES}
 MODES = [
     {"multi_models": "pooled"},
@@ -55,7 +55,9 @@ def test_when_explained_then_terms_sum_to_the_forecast_and_survive_saving(family
         np.testing.assert_allclose(totals(offset), made.offsets[..., 0].ravel(), atol=1e-3)
 
     values = fit.config.model_dump()
-    saved = Saved.read(Saved(values, job.task, [fit.state()], np.ones(1)).files())
+    saved = Saved.read(
+        Saved(values, job.task, [fit.state()], np.ones(1), Probe([], [], [], [], [])).files()
+    )
     again = forecaster(saved.values, saved.task).restore(saved.states[0], job.panel, ())
     remade = again.predict(job.history, window.origins, bands=True)
     np.testing.assert_array_equal(remade.point, made.point)

@@ -8,10 +8,9 @@ from forecasts import job_for, settings_for, shops, tuned
 from labels import EVENTS, KNOWN, payments, states
 from sklearn import metrics as oracle
 
-from lagwise import workflows
+import lagwise
 from lagwise.core.errors import LagwiseError
 from lagwise.core.outcome import forecast_keys
-from lagwise.core.settings import ExplainSettings
 from lagwise.report import render_explanation, verdict
 from lagwise.report.class_view import class_views
 from lagwise.report.sections import quality
@@ -70,13 +69,15 @@ def test_when_explained_then_contributions_sum_to_each_probability(run):
 
 def test_when_the_saved_winner_forecasts_again_then_it_is_the_same(run):
     folder, outcome = run
-    pd.testing.assert_frame_equal(workflows.forecast(folder), outcome.forecast, check_exact=True)
+    pd.testing.assert_frame_equal(
+        lagwise.load(folder).forecast(), outcome.forecast, check_exact=True
+    )
     assert list(pd.read_csv(folder / "forecast.csv")) == list(outcome.forecast)
 
 
 def test_when_only_new_events_are_given_then_each_is_classified(events):
     folder, outcome = events
-    made = workflows.forecast(folder, table=payments().tail(5))
+    made = lagwise.load(folder).forecast(payments().tail(5))
     assert np.array_equal(made.p_fraud, outcome.forecast.p_fraud)
     assert list(made.event) == [1, 2, 3, 4, 5]
 
@@ -87,7 +88,7 @@ def test_when_one_forecast_is_explained_then_it_is_the_one_asked_for(series, eve
         (events, {"event": int(event.event)}, event.p_fraud),
         (series, {"id": day.id, "at": str(day.timestamp), "label": "mid"}, day.p_mid),
     ):
-        found = workflows.explain(folder, ExplainSettings(**which))
+        found = lagwise.load(folder).explanation(**which)
         assert found.table.contribution.sum() == pytest.approx(chance, abs=1e-6)
         assert "Why the probability of" in render_explanation(outcome, found)
 

@@ -12,7 +12,6 @@ from forecasts import COVARIATES, ROLES, settings_for, shops, tuned
 import lagwise
 from lagwise import workflows
 from lagwise.core.errors import LagwiseError
-from lagwise.core.settings import ExplainSettings
 
 FRAME = shops(200, 3, ahead=20)
 KEYS = ["id", "target", "timestamp"]
@@ -69,7 +68,7 @@ def test_when_explained_then_contributions_sum_to_each_point(run):
 @pytest.mark.parametrize("quantile", [None, 0.9])
 def test_when_one_forecast_is_explained_later_then_it_sums_to_the_saved_one(run, at, quantile):
     folder, outcome = run
-    table = workflows.explain(folder, ExplainSettings(at=at, id="s1", quantile=quantile)).table
+    table = lagwise.load(folder).explanation(at=at, id="s1", quantile=quantile).table
     saved = pd.concat([outcome.holdout, outcome.forecast]).set_index(KEYS).loc["s1", "sales", at]
     assert table.contribution.sum() == pytest.approx(saved["q0.9" if quantile else "point"])
     assert table[table.source != "interval"].contribution.sum() == pytest.approx(saved.point)
@@ -99,14 +98,14 @@ def test_when_best_yaml_is_run_then_it_gives_the_same_forecast(run, tmp_path):
 def test_when_the_folder_is_moved_then_it_forecasts_exactly_the_same(run, tmp_path, refit):
     folder, outcome = run
     moved = shutil.copytree(folder, tmp_path / "moved")
-    again = workflows.forecast(moved, refit=refit)
+    again = lagwise.load(moved).forecast(refit=refit)
     pd.testing.assert_frame_equal(again, outcome.forecast, check_exact=True)
 
 
 def test_when_newer_data_has_ten_more_rows_and_a_new_series_then_all_move_on(run):
     folder, outcome = run
     newer = shops(210, 4, ahead=7).replace({"rain": "snow"}).iloc[:, ::-1]
-    again = workflows.forecast(folder, table=newer)
+    again = lagwise.load(folder).forecast(newer)
     assert set(again.id) == {"s0", "s1", "s2", "s3"}
     assert again.timestamp.min() - outcome.forecast.timestamp.min() == pd.Timedelta(days=10)
     assert again.groupby("id").point.mean()["s3"] == pytest.approx(4 * 47, rel=0.15)
@@ -114,7 +113,7 @@ def test_when_newer_data_has_ten_more_rows_and_a_new_series_then_all_move_on(run
 
 def test_when_newer_covariates_end_too_soon_then_the_dates_are_named(run):
     with pytest.raises(LagwiseError, match="'price' from 2023-08-03 to 2023-08-06"):
-        workflows.forecast(run[0], table=shops(210, 3, ahead=3))
+        lagwise.load(run[0]).forecast(shops(210, 3, ahead=3))
 
 
 def test_when_future_rows_are_missing_then_the_run_finishes_and_says_what_it_needs(tmp_path):
@@ -156,8 +155,10 @@ def test_when_the_estimator_is_the_users_own_then_it_loads_only_if_trusted(tmp_p
     assert set(outcome.trials.status) == {"finished", "failed"}
     for refit in (False, True):
         with pytest.raises(LagwiseError, match=rf"trusted=\[{name}\]"):
-            workflows.forecast(tmp_path, refit=refit)
-    pd.testing.assert_frame_equal(workflows.forecast(tmp_path, trusted=[name]), outcome.forecast)
+            lagwise.load(tmp_path).forecast(refit=refit)
+    pd.testing.assert_frame_equal(
+        lagwise.load(tmp_path, trusted=[name]).forecast(), outcome.forecast
+    )
 
 
 def test_when_time_is_whole_numbers_and_series_are_ragged_then_all_are_forecast(tmp_path):

@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lagwise.api.quiet import quiet
 from lagwise.api.sources import for_newer_data, resolve_source
-from lagwise.core.errors import LagwiseError
 from lagwise.core.settings import DataSettings, ExplainSettings, Settings
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from lagwise.core.outcome import Explanation, Outcome, Summary
+    from lagwise.workflows.winner import SavedWinner
 
 
 def load(run_dir: str | os.PathLike[str], *, trusted: str | Sequence[str] = ()) -> Run:
-    """Open a finished run. Your own estimator class is loaded only if `trusted` names it."""
+    """Open a finished run. Your own classes and functions are run only if `trusted` names them."""
     with quiet():
         from lagwise import workflows
 
@@ -76,23 +77,21 @@ class Run:
             return verdict(self.outcome)
 
     @property
-    def models(self) -> list[tuple[float, Any]]:
-        """The winner's fitted Darts models, each with its weight: several only for a blend."""
+    def model(self) -> Any:
+        """The winner as a fitted Darts model. Its `predict` gives what `forecast` does."""
         with quiet():
-            from lagwise import workflows
-
-            return workflows.darts_models(self.path, self._trusted)
+            return self._winner.darts_model()
 
     @property
-    def model(self) -> Any:
-        """The winner as a fitted Darts model."""
-        models = self.models
-        if len(models) != 1:
-            raise LagwiseError(
-                f"The winner is a blend of {len(models)} models: use `.models`, or tune with "
-                'search={"blend": False}.'
-            )
-        return models[0][1]
+    def models(self) -> list[tuple[float, Any]]:
+        """The members of `model`, each with its weight: several only for a blend."""
+        with quiet():
+            return self._winner.darts_members()
+
+    def series(self) -> dict[str, list[Any]]:
+        """The run's data as Darts series: `series`, and the covariates that it has."""
+        with quiet():
+            return self._winner.darts_series()
 
     def forecast(self, data: Any = None, *, refit: bool = False, **settings: Any) -> pd.DataFrame:
         """Forecast from the end of `data`, or of the run's own. Nothing is fitted unless `refit`.
@@ -101,10 +100,9 @@ class Run:
         the run's.
         """
         with quiet():
-            from lagwise import workflows
+            from lagwise.workflows.forecast import forecast
 
-            chosen, table = self._newer(data, settings)
-            return workflows.forecast(self.path, chosen, table, refit, self._trusted)
+            return forecast(self._winner, *self._newer(data, settings), refit).table
 
     def explanation(
         self,
@@ -119,21 +117,21 @@ class Run:
         With `data` or `refit`, it is one that `forecast(data, refit=refit, **data_settings)` gives.
         """
         with quiet():
-            from lagwise import workflows
+            from lagwise.workflows.explain import explain
 
             if which.get("at") is not None:
                 which["at"] = str(which["at"])
             asked, newer = ExplainSettings.checked(which), self._newer(data, data_settings or {})
-            return workflows.explain(self.path, asked, self._trusted, *newer, refit)
+            return explain(self._winner, asked, *newer, refit)
 
     def explain(self, data: Any = None, **which: Any) -> Any:
         """A `shap.Explanation` of the run's sample of the holdout, or of `explanation(...)`."""
         with quiet():
-            from lagwise import workflows
+            from lagwise.explain.shap_values import as_shap
 
             is_one = which or data is not None
             table = self.explanation(data, **which).table if is_one else self.outcome.shap
-            return workflows.as_shap(table)
+            return as_shap(table)
 
     def redraw(self) -> Path:
         """Draw the report again from what the folder holds."""
@@ -152,6 +150,13 @@ class Run:
             f"<div><h4>{escape(self._title())}</h4>{sentences}{best.to_html(index=False)}"
             f"<p>Report: <code>{escape(str(self.report))}</code></p></div>"
         )
+
+    @cached_property
+    def _winner(self) -> SavedWinner:
+        from lagwise.store import RunFolder
+        from lagwise.workflows.winner import SavedWinner
+
+        return SavedWinner(RunFolder(self.path), self.outcome, self._trusted)
 
     def _newer(self, data: Any, settings: Mapping[str, Any]) -> tuple[DataSettings | None, Any]:
         table, source = resolve_source(data, settings)

@@ -1,11 +1,14 @@
 """Every metric, computed from one set of forecasts. To add one, add a line to METRICS."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats
+from lagwise.core.arrays import Bools, Floats, Ints
+from lagwise.core.functions import own_function
+from lagwise.core.history import ratio
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,15 +20,16 @@ class Scored:
     scale: Floats  # mean absolute seasonal change before the origin; NaN where there is none
     quantiles: Floats  # (row, level)
     levels: tuple[float, ...]
-    probabilities: Floats | None = (
-        None  # a classifier's, (row, class); `actual` and `point` are codes
-    )
+    # A classifier's, (row, class); `actual` and `point` are then codes.
+    probabilities: Floats | None = None
+    squared_scale: Floats | None = None  # the mean squared seasonal change
+    lines: Ints | None = None  # which forecast of one target from one origin each row is of
+    weights: Floats | None = None
 
     @classmethod
     def of_classes(cls, actual: Floats, probabilities: Floats) -> "Scored":
-        point = np.where(
-            np.isfinite(probabilities).all(axis=1), probabilities.argmax(axis=1), np.nan
-        )
+        known = np.isfinite(probabilities).all(axis=1)
+        point = np.where(known, probabilities.argmax(axis=1), np.nan)
         return cls(
             actual, point, np.ones(len(actual)), np.empty((len(actual), 0)), (), probabilities
         )
@@ -34,10 +38,16 @@ class Scored:
     def error(self) -> Floats:
         return self.point - self.actual
 
+    def mean(self, values: Floats | Bools) -> float:
+        """Weighted, over the rows where `values` is defined."""
+        weights = np.isfinite(values) * (1.0 if self.weights is None else self.weights)
+        return _ratio(float(np.nansum(values * weights)), float(weights.sum()))
+
     def __getitem__(self, rows: Bools) -> "Scored":
-        actual, point, scale = self.actual[rows], self.point[rows], self.scale[rows]
-        probabilities = None if self.probabilities is None else self.probabilities[rows]
-        return Scored(actual, point, scale, self.quantiles[rows], self.levels, probabilities)
+        arrays = {
+            name: one[rows] for name, one in vars(self).items() if isinstance(one, np.ndarray)
+        }
+        return replace(self, **arrays)
 
 
 def _itself(value: float, _: tuple[float, ...]) -> float:
@@ -71,17 +81,34 @@ class Metric:
         return self.loss is _shortfall
 
 
-def metrics_for(classes: bool) -> dict[str, Metric]:
-    return {name: metric for name, metric in METRICS.items() if metric.for_classes == classes}
+class Metrics(dict[str, Metric]):
+    """A name with a dot is the user's own function of actuals and forecasts; lower is better.
+
+    It is imported only when it is computed, so showing a saved score runs no code.
+    """
+
+    def __missing__(self, name: str) -> Metric:
+        if "." not in name:
+            raise KeyError(name)
+
+        def compute(rows: Scored) -> float:
+            return float(own_function("metric", name)(rows.actual.copy(), rows.point.copy()))
+
+        return Metric(name.rpartition(".")[2], compute)
 
 
-def measure(rows: Scored) -> dict[str, float]:
-    """Every metric that is defined on these rows."""
+def metrics_for(classes: bool, also: str | None = None) -> dict[str, Metric]:
+    own = {name: metric for name, metric in METRICS.items() if metric.for_classes == classes}
+    return own | ({also: METRICS[also]} if also and also not in METRICS else {})
+
+
+def measure(rows: Scored, also: str | None = None) -> dict[str, float]:
+    """Every built-in metric that is defined on these rows, and `also` a user's own."""
     seen = np.isfinite(rows.actual)
     rows = rows[seen]
     if not (np.isfinite(rows.point).all() and np.isfinite(rows.quantiles).all()):
         raise ValueError("the model gave forecasts that are not finite numbers")
-    own = metrics_for(rows.probabilities is not None)
+    own = metrics_for(rows.probabilities is not None, also)
     usable = {n: m for n, m in own.items() if rows.levels or not m.needs_quantiles}
     values = {name: metric.compute(rows) for name, metric in usable.items() if seen.any()}
     return {name: float(value) for name, value in values.items() if np.isfinite(value)}
@@ -102,36 +129,51 @@ def _ratio(top: float, bottom: float) -> float:
     return top / bottom if bottom > 0 else np.nan
 
 
-def _scaled_mean(losses: Floats, scale: Floats) -> float:
-    usable = scale > 0
-    return _ratio(float((losses[usable] / scale[usable]).sum()), int(usable.sum()))
+def _rmsse(rows: Scored) -> float:
+    """As in the M5 competition: each forecast's root mean squared scaled error, then their mean."""
+    if rows.squared_scale is None or rows.lines is None:
+        return np.nan
+    sums, counts = np.bincount(rows.lines, rows.error**2), np.bincount(rows.lines)
+    return rows.mean(np.sqrt(ratio(ratio(sums, counts)[rows.lines], rows.squared_scale)))
 
 
 def _rmsle(rows: Scored) -> float:
     if (rows.actual < 0).any():
         return np.nan
-    return float(np.sqrt(np.mean((np.log1p(rows.point.clip(0)) - np.log1p(rows.actual)) ** 2)))
+    return float(np.sqrt(rows.mean((np.log1p(rows.point.clip(0)) - np.log1p(rows.actual)) ** 2)))
 
 
 def _mape(rows: Scored) -> float:
-    return float(100 * np.abs(rows.error / rows.actual).mean()) if rows.actual.all() else np.nan
+    return 100 * rows.mean(np.abs(rows.error / rows.actual)) if rows.actual.all() else np.nan
 
 
 def _smape(rows: Scored) -> float:
     size = np.abs(rows.actual) + np.abs(rows.point)
-    return float(200 * np.mean(np.abs(rows.error) / np.where(size > 0, size, 1)))
+    return 200 * rows.mean(np.abs(rows.error) / np.where(size > 0, size, 1))
+
+
+def _r2(rows: Scored) -> float:
+    return 1 - _ratio(
+        rows.mean(rows.error**2), rows.mean((rows.actual - rows.mean(rows.actual)) ** 2)
+    )
 
 
 def _coverage(rows: Scored) -> float:
-    inside = (rows.quantiles[:, 0] <= rows.actual) & (rows.actual <= rows.quantiles[:, -1])
-    return float(inside.mean())
+    return rows.mean((rows.quantiles[:, 0] <= rows.actual) & (rows.actual <= rows.quantiles[:, -1]))
+
+
+def _scikit(name: str, *arguments: Any, **options: Any) -> float:
+    import sklearn.metrics  # slow to import, and needed only for labels
+
+    return float(getattr(sklearn.metrics, name)(*arguments, **options))
 
 
 def roc_auc(happened: Bools, probabilities: Floats) -> float:
-    """How often a row where it happened has the higher chance of a pair; a tie counts half."""
-    others, own = np.sort(probabilities[~happened]), probabilities[happened]
-    below = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
-    return _ratio(float(below.sum()), 2 * len(own) * len(others))
+    return (
+        _scikit("roc_auc_score", happened, probabilities)
+        if 0 < happened.sum() < len(happened)
+        else np.nan
+    )
 
 
 def _by_class(rows: Scored, score: Callable[[Bools, Floats, Bools], float]) -> float:
@@ -150,58 +192,65 @@ def _roc_auc(rows: Scored) -> float:
 
 
 def _f1(rows: Scored) -> float:
-    return _by_class(rows, lambda was, _, said: 2 * (was & said).sum() / (was.sum() + said.sum()))
+    return _by_class(rows, lambda was, _, said: _scikit("f1_score", was, said))
 
 
 def _log_loss(rows: Scored) -> float:
-    given = np.asarray(rows.probabilities)[np.arange(len(rows.actual)), rows.actual.astype(int)]
-    return float(-np.log(given.clip(np.finfo(float).eps)).mean())
+    labels = np.arange(np.shape(rows.probabilities)[1])
+    return _scikit("log_loss", rows.actual, rows.probabilities, labels=labels)
 
 
 _CHANGES = "a target that changes from one season to the next"
 
-METRICS: dict[str, Metric] = {
-    "mase": Metric("MASE", lambda r: _scaled_mean(np.abs(r.error), r.scale), needs=_CHANGES),
-    "mae": Metric("MAE", lambda r: np.abs(r.error).mean()),
-    "rmse": Metric("RMSE", lambda r: np.sqrt(np.mean(r.error**2)), wants_mean=True),
-    "rmsle": Metric(
-        "RMSLE", _rmsle, needs="a target that is never negative", everywhere=True, wants_mean=True
-    ),
-    "mape": Metric("MAPE (%)", _mape, needs="a target that is never zero", everywhere=True),
-    "smape": Metric("sMAPE (%)", _smape),
-    "wape": Metric(
-        "WAPE (%)", lambda r: 100 * _ratio(np.abs(r.error).sum(), np.abs(r.actual).sum())
-    ),
-    "r2": Metric(
-        "R²",
-        lambda r: 1 - _ratio(float(np.mean(r.error**2)), float(r.actual.var())),
-        loss=_shortfall,
-        wants_mean=True,
-    ),
-    "bias": Metric(
-        "Bias", lambda r: r.error.mean(), loss=lambda value, _: abs(value), wants_mean=True
-    ),
-    "sql": Metric(
-        "Scaled quantile loss",
-        lambda r: _scaled_mean(pinball(r), r.scale),
-        needs_quantiles=True,
-        needs=_CHANGES,
-    ),
-    "coverage": Metric(
-        "Coverage",
-        _coverage,
-        loss=lambda value, levels: abs(value - band(levels)),
-        needs_quantiles=True,
-        is_share=True,
-    ),
-    "roc_auc": Metric("ROC AUC", _roc_auc, _shortfall, needs="two classes", for_classes=True),
-    "log_loss": Metric("Log loss", _log_loss, for_classes=True),
-    "f1": Metric("F1", _f1, _shortfall, needs="the positive class", for_classes=True),
-    "accuracy": Metric(
-        "Accuracy",
-        lambda r: np.mean(r.actual == r.point),
-        _shortfall,
-        for_classes=True,
-        is_share=True,
-    ),
-}
+METRICS = Metrics(
+    {
+        "mase": Metric("MASE", lambda r: r.mean(ratio(np.abs(r.error), r.scale)), needs=_CHANGES),
+        "rmsse": Metric("RMSSE", _rmsse, needs=_CHANGES, wants_mean=True),
+        "mae": Metric("MAE", lambda r: r.mean(np.abs(r.error))),
+        "rmse": Metric("RMSE", lambda r: np.sqrt(r.mean(r.error**2)), wants_mean=True),
+        "rmsle": Metric(
+            "RMSLE",
+            _rmsle,
+            needs="a target that is never negative",
+            everywhere=True,
+            wants_mean=True,
+        ),
+        "mape": Metric("MAPE (%)", _mape, needs="a target that is never zero", everywhere=True),
+        "smape": Metric("sMAPE (%)", _smape),
+        "wape": Metric(
+            "WAPE (%)", lambda r: 100 * _ratio(r.mean(np.abs(r.error)), r.mean(np.abs(r.actual)))
+        ),
+        "r2": Metric(
+            "R²",
+            _r2,
+            loss=_shortfall,
+            wants_mean=True,
+        ),
+        "bias": Metric(
+            "Bias", lambda r: r.mean(r.error), loss=lambda value, _: abs(value), wants_mean=True
+        ),
+        "sql": Metric(
+            "Scaled quantile loss",
+            lambda r: r.mean(ratio(pinball(r), r.scale)),
+            needs_quantiles=True,
+            needs=_CHANGES,
+        ),
+        "coverage": Metric(
+            "Coverage",
+            _coverage,
+            loss=lambda value, levels: abs(value - band(levels)),
+            needs_quantiles=True,
+            is_share=True,
+        ),
+        "roc_auc": Metric("ROC AUC", _roc_auc, _shortfall, needs="two classes", for_classes=True),
+        "log_loss": Metric("Log loss", _log_loss, for_classes=True),
+        "f1": Metric("F1", _f1, _shortfall, needs="the positive class", for_classes=True),
+        "accuracy": Metric(
+            "Accuracy",
+            lambda r: np.mean(r.actual == r.point),
+            _shortfall,
+            for_classes=True,
+            is_share=True,
+        ),
+    }
+)

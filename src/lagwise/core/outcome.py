@@ -14,6 +14,8 @@ from lagwise.core.splits import Splits
 FORMAT = 2
 BASE = "base"  # the `feature` and `source` of an explanation's constant term
 LEVEL = "starting level"  # in the name of the term that a model's changes are added to
+# Drivers that are no cycle and no column of the user's.
+LEVEL_DRIVER, TREND, RECENT, EVENTS = "level", "trend", "recent change", "events"
 
 
 def probability_column(label: str) -> str:
@@ -52,6 +54,7 @@ class Explained(BaseModel):
     method: str  # such as "exact tree SHAP"
     sample: str  # which holdout rows were explained, as a sentence
     notes: list[str]  # what a reader must know, such as a rescaling
+    responses: list[str] = []  # how the forecast answers to each covariate, a sentence each
 
 
 class Summary(BaseModel):
@@ -78,10 +81,10 @@ class Summary(BaseModel):
 class Explanation:
     """Contributions to some forecasts, in the target's units.
 
-    Columns of `table`: id, target, origin, timestamp, step, feature, source, value, label, lag,
-    contribution. `source` is the user's column, or "calendar", "step", "series" or BASE; `label` is
-    a categorical value's text; `lag` counts steps back from the predicted time, where one applies.
-    For each forecast, the contributions (the BASE row among them) sum to `point`.
+    Columns of `table`: id, target, origin, timestamp, step, feature, source, driver, value,
+    label, lag, contribution. `source` is the user's column, or "calendar", "step", "series" or
+    BASE; `label` is a categorical value's text; `lag` counts steps back from the predicted time,
+    where one applies. For each forecast, the contributions, BASE among them, sum to `point`.
     """
 
     table: pd.DataFrame

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-_DAY = 86_400
+DAY = 86_400
 _UNITS = (
-    ("year", 365.25 * _DAY),
-    ("quarter", 91.31 * _DAY),
-    ("month", 30.44 * _DAY),
-    ("week", 7 * _DAY),
-    ("day", _DAY),
+    ("year", 365.25 * DAY),
+    ("quarter", 91.31 * DAY),
+    ("month", 30.44 * DAY),
+    ("week", 7 * DAY),
+    ("day", DAY),
     ("hour", 3600),
     ("minute", 60),
     ("second", 1),
@@ -28,7 +28,7 @@ class Words:
     def span(self, steps: int) -> str:
         """Such as "7 days" for 168 hourly steps."""
         unit, count = self.unit, steps
-        if self.step_seconds and self.step_seconds < _DAY:
+        if self.step_seconds and self.step_seconds < DAY:
             seconds = steps * self.step_seconds
             whole = (
                 (name, int(seconds // size)) for name, size in _UNITS[4:] if not seconds % size
@@ -44,7 +44,7 @@ class Words:
 
     def same_point(self, season: int) -> str:
         """What values one season apart have in common, such as "same hour"."""
-        days = season * (self.step_seconds or 0) / _DAY
+        days = season * (self.step_seconds or 0) / DAY
         point = "hour" if self.unit == "hour" else "time"
         if abs(days - 1) < 0.01:
             return f"same {point}"
@@ -53,3 +53,10 @@ class Words:
         if abs(days - 365) < 5 and self.unit != "step":
             return f"same {self.unit} of the year"
         return f"same point of the {season}-step cycle"
+
+    def cycle(self, season: int) -> str:
+        """A season's name as a driver, such as "weekly cycle"."""
+        days = season * (self.step_seconds or 0) / DAY
+        named = (("daily", 1), ("weekly", 7), ("yearly", 365.25))
+        name = next((n for n, size in named if abs(days / size - 1) < 0.05), f"{season}-step")
+        return f"{name} cycle"

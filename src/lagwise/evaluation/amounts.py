@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lagwise.core.forecasts import Forecasts, Origins, Task
+from lagwise.core.forecasts import Forecasts, Task
 from lagwise.core.history import History
 from lagwise.core.panel import Panel
 from lagwise.core.settings import Settings
 from lagwise.core.splits import Splits
 from lagwise.evaluation import tables
 from lagwise.evaluation.baselines import BASELINES, baseline
-from lagwise.evaluation.future import coverage
+from lagwise.evaluation.future import coming_origins, coverage
 from lagwise.evaluation.splits import lay_splits, with_refits
-from lagwise.evaluation.window import EvaluationWindow, Final
+from lagwise.evaluation.window import EvaluationWindow
+from lagwise.uncertainty.quantiles import Final
 
 
 class Amounts:
@@ -30,11 +31,11 @@ class Amounts:
         return with_refits(splits, every)
 
     def future(
-        self, history: History, task: Task, values: Mapping[str, Any]
+        self, history: History, task: Task, values: Mapping[str, Any], align: str
     ) -> tuple[EvaluationWindow, str | None]:
-        """Each series from its own end. One whose future covariates end too soon is left out, and
-        the sentence says which dates are needed."""
-        origins = Origins(np.arange(len(history.panel.ids)), history.panel.end)
+        """The real forecast's window. A series whose future covariates end too soon is left out,
+        and the sentence says which dates are needed."""
+        origins = coming_origins(history.panel, task, align)
         window = self.window(history, task, origins, np.zeros_like(origins.at))
         covered, lacks = coverage(window, values)
         return window[covered], lacks

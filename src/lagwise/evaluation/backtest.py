@@ -23,13 +23,15 @@ from lagwise.core.history import History
 from lagwise.core.metrics import METRICS, measure
 from lagwise.core.panel import Panel
 from lagwise.core.settings.model import ModelConfig
+from lagwise.core.settings.params import with_our_names
 from lagwise.core.splits import Fold, Splits
 from lagwise.core.trial import Candidate, Score
 from lagwise.evaluation.amounts import Amounts
+from lagwise.evaluation.future import with_assumed_covariates
 from lagwise.evaluation.kinds import kind_of
-from lagwise.evaluation.window import EvaluationWindow, mix
+from lagwise.evaluation.window import EvaluationWindow
+from lagwise.models.blend import Members, blended, forecaster, members, mix
 from lagwise.models.families import family
-from lagwise.models.members import blended, forecaster, members
 
 # Of a larger fold, every candidate is scored on the same seeded sample of this many forecasts.
 MOST_SCORED = 2000
@@ -38,12 +40,21 @@ _FEWEST_LOCAL = 4  # series of a cheap round, for a family with a model for each
 
 @dataclass(frozen=True)
 class Fitted:
-    """One member, fitted once."""
+    """A model fitted once, and its forecasts from some origins."""
 
-    state: State
-    forecasts: Forecasts | None
+    states: list[State]  # of each member
+    forecasts: Forecasts
     annotations: Annotations
     fit_seconds: float
+
+    @classmethod
+    def blended(cls, weights: Sequence[float], parts: Sequence["Fitted"]) -> "Fitted":
+        return cls(
+            [state for part in parts for state in part.states],
+            mix(weights, [part.forecasts for part in parts]),
+            sum((part.annotations for part in parts), Annotations()),
+            sum(part.fit_seconds for part in parts),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +70,7 @@ class Backtest:
 
     @cached_property
     def history(self) -> History:
-        return History(self.panel)
+        return History(with_assumed_covariates(self.panel, self.task))
 
     @property
     def kind(self) -> Amounts:
@@ -68,7 +79,13 @@ class Backtest:
     @cached_property
     def _space(self) -> Any:
         kind = family(self.model["family"]).load("space")
-        return kind(self.model, self.panel, self.splits, self.task)
+        params = with_our_names(self.model["family"], self.model.get("params", {}))
+        return kind(
+            {**self.model, **({"params": params} if params else {})},
+            self.panel,
+            self.splits,
+            self.task,
+        )
 
     def searched(self) -> Mapping[str, Any]:
         """The model's settings, with the default search space filled in."""
@@ -129,30 +146,31 @@ class Backtest:
         if not len(window.origins):
             return Score()
         training = self.training(self.splits.folds[fold], fidelity, bands)
-        weights, settings = members(candidate.values)
-        models = [forecaster(one, self.task).fit(self.history, training) for one in settings]
-        forecasts = mix(weights, [m.predict(self.history, window.origins, bands) for m in models])
-        metrics = measure(window.scored(window.calibrated(forecasts)))
+        models = Members(candidate.values, self.task).fit(self.history, training)
+        forecasts = self._backtest(models, window.origins, bands)
+        metrics = measure(window.scored(window.calibrated(forecasts)), self.task.metric)
         value = metrics.get(self.task.metric)
         return Score(
             loss=None if value is None else metric.loss(value, self.task.levels),
             metrics=metrics,
             seconds=time.perf_counter() - started,
-            fit_seconds=sum(model.core.fit_seconds for model in models),
-            arrays=vars(forecasts),
+            fit_seconds=models.fit_seconds,
+            arrays=forecasts.arrays,
         )
 
     def fit(self, values: Mapping[str, Any], fold: Fold, origins: Origins) -> Fitted:
-        model = forecaster(values, self.task).fit(self.history, self.training(fold))
-        forecasts = model.predict(self.history, origins, bands=True) if len(origins) else None
-        return Fitted(
-            model.state(), forecasts, model.annotate(self.history, origins), model.core.fit_seconds
-        )
+        models = Members(values, self.task).fit(self.history, self.training(fold))
+        forecasts, is_final = self._backtest(models, origins, True), fold == self.splits.final
+        annotations = models.annotate(self.history, origins) if is_final else Annotations()
+        return Fitted(models.states(), forecasts, annotations, models.fit_seconds)
 
     def explain(self, values: Mapping[str, Any], state: State, picks: Picks) -> Contributions:
-        # This state is the run's own, so whatever classes it holds are trusted.
-        model = forecaster(values, self.task).restore(state, self.panel, trusted=None)
-        return model.explain(self.history, picks)
+        return Members(values, self.task).restore([state], self.panel).explain(self.history, picks)
+
+    def _backtest(self, models: Members, origins: Origins, bands: bool) -> Forecasts:
+        from lagwise.models.darts_api.blend import backtest  # only workers pay for importing Darts
+
+        return backtest(models, self.history, origins, bands)
 
 
 def _given_weights(values: Mapping[str, Any]) -> list[float]:

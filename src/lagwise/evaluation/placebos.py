@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 
 from lagwise.core.arrays import Bools, Floats, Ints
+from lagwise.core.forecasts import Origins
 from lagwise.core.history import ratio, read
 from lagwise.core.panel import Panel
 from lagwise.core.splits import Fold
 from lagwise.evaluation.backtest import Backtest, Fitted
 from lagwise.evaluation.window import EvaluationWindow
-from lagwise.models.members import members
 
 _FITS = 5  # each a new model, so that the errors include those of fitting
 _FEWEST_DATES, _MOST_DATES, _MOST_VALUES = 12, 60, 2_000_000
 
-FitAll = Callable[[list[tuple[Any, ...]]], list[Fitted]]  # `Job.fit` on each set of arguments
+# Fits a model on each fold, and forecasts from the origins beside it.
+FitAll = Callable[[Mapping[str, Any], list[tuple[Fold, Origins]]], list[Fitted]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,13 +59,8 @@ def forecast_paths(job: Backtest, values: Mapping[str, Any], fit_all: FitAll) ->
     folds = [
         Fold(tuple(block.tolist()), job.splits.final.window) for block in (*blocks, offsets[-1:])
     ]
-    weights, configs = members(values)
-    origins = [job.window([fold]).origins for fold in folds]
-    fits = fit_all([(one, *pair) for one in configs for pair in zip(folds, origins, strict=True)])
-    made = np.concatenate([fit.forecasts.point for fit in fits if fit.forecasts is not None])
-
-    window = job.window(folds)
-    point = np.tensordot(weights, made.reshape(len(configs), *window.actual.shape), axes=1)
+    fits = fit_all(values, [(fold, job.window([fold]).origins) for fold in folds])
+    window, point = job.window(folds), np.concatenate([fit.forecasts.point for fit in fits])
     point = np.where(window.has_history[:, None], window.bounded(point), np.nan)
 
     def by_date(rows: Floats) -> Floats:

@@ -9,8 +9,7 @@ from lagwise.core.forecasts import Forecasts
 from lagwise.core.metrics import METRICS, measure
 from lagwise.core.trial import Trial
 from lagwise.evaluation.backtest import Backtest
-from lagwise.evaluation.window import mix
-from lagwise.models.members import blended
+from lagwise.models.blend import blended, mix
 from lagwise.uncertainty.calibration import Block
 
 MOST_MEMBERS = 3
@@ -74,9 +73,11 @@ class _Blends:
         for fold, window in self.windows.items():
             forecasts = _mean(team, fold)
             if not self._metric.needs_quantiles:  # calibrating would only take time
-                forecasts = Forecasts(forecasts.point, forecasts.offsets[..., :0])
+                forecasts = Forecasts.of_points(forecasts.point)
             found.append(
-                measure(window.scored(window.calibrated(forecasts))).get(self._task.metric)
+                measure(window.scored(window.calibrated(forecasts)), self._task.metric).get(
+                    self._task.metric
+                )
             )
         return [score for score in found if score is not None]
 

@@ -10,8 +10,8 @@ from lagwise.core.panel import Panel
 from lagwise.core.settings import Settings
 from lagwise.core.settings.folds import BacktestSettings
 from lagwise.core.splits import Fold, Splits
+from lagwise.core.words import DAY
 
-_DAY = 86_400
 _FOLDS = 3
 _HOLDOUT_SHARE, _BACKTEST_SHARE = 0.15, 0.4
 # More origins than these add time and little certainty. A forecast is one series from one origin.
@@ -21,7 +21,7 @@ _MOST_FOLD_ORIGINS, _MOST_FOLD_FORECASTS, _MOST_FOLD_VALUES = 60, 400, 25_000
 
 def default_horizon(panel: Panel) -> int:
     """A day of sub-daily data, two weeks of days, a quarter of weeks, a year of months."""
-    days = (panel.clock.step_seconds or 0) / _DAY
+    days = (panel.clock.step_seconds or 0) / DAY
     usual = [(0, 12), (0.9, min(288, round(1 / days) if days else 1)), (6, 14), (27, 13), (89, 12)]
     steps = next((steps for longest, steps in usual if days <= longest), 4)
     return max(1, min(steps, int((panel.end - panel.start).max()) // 5))

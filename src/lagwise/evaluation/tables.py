@@ -8,9 +8,10 @@ import pandas as pd
 from lagwise.core.forecasts import Annotations, Contributions, Picks
 from lagwise.core.outcome import Explanation
 from lagwise.core.panel import Panel
-from lagwise.evaluation.window import EvaluationWindow, Final
+from lagwise.evaluation.window import EvaluationWindow
+from lagwise.uncertainty.quantiles import Final
 
-_TERM_COLUMNS = ["feature", "source", "value", "label", "lag", "contribution"]
+_TERM_COLUMNS = ["feature", "source", "driver", "value", "label", "lag", "contribution"]
 
 
 def keys(panel: Panel, gap: int, picks: Picks) -> pd.DataFrame:
@@ -45,42 +46,34 @@ def long_table(
     rows, targets = (np.repeat(a[order], window.task.horizon) for a in (by_series[rows], targets))
     steps = np.tile(np.arange(window.task.horizon), len(order))
     levels = {f"q{level}": final.quantiles[..., i] for i, level in enumerate(window.task.levels)}
-    columns = before | {"point": final.point} | levels | after
+    columns = before | {"point": final.point} | levels | after | {"mean": final.mean}
     table = keys(window.history.panel, window.task.gap, Picks(window.origins[rows], steps, targets))
     return table.assign(**{name: values[rows, steps, targets] for name, values in columns.items()})
 
 
 def forecast_table(window: EvaluationWindow, final: Final) -> pd.DataFrame:
-    return long_table(window, final, {}, {}).drop(columns=["origin", "step"])
-
-
-def term(name: str, source: str, contributions: np.ndarray) -> Contributions:
-    """One more term for every pick where it is not zero."""
-    picks = np.flatnonzero(contributions)
-    table = pd.DataFrame({"pick": picks, "feature": name, "source": source})
-    return Contributions(
-        table.assign(value=np.nan, label=None, lag=np.nan, contribution=contributions[picks]), ""
-    )
+    table, last = long_table(window, final, {}, {}), ["origin", "step"]
+    return table[[*table.columns.drop(last), *last]]
 
 
 def explanation(
     panel: Panel, gap: int, picks: Picks, parts: Sequence[tuple[float, Contributions]]
 ) -> Explanation:
     """The weighted sum of the parts' terms. Those of one name become one."""
-    tables = [t.table.assign(contribution=w * t.table["contribution"]) for w, t in parts]
-    grouped = pd.concat(tables).groupby(["pick", "feature", "source"], sort=False)
+    mixed = Contributions.mixed(*zip(*parts, strict=True))
+    grouped = mixed.table.groupby(["pick", "feature", "source"], sort=False)
     summed = (
-        grouped[["value", "label", "lag"]]
+        grouped[["driver", "value", "label", "lag"]]
         .first()
         .assign(contribution=grouped["contribution"].sum())
     )
     summed = summed.reset_index().sort_values("pick", kind="stable", ignore_index=True)
     table = keys(panel, gap, picks).take(summed["pick"]).reset_index(drop=True)
     table[_TERM_COLUMNS] = summed[_TERM_COLUMNS]
-    table = table.astype({"feature": "str", "source": "str", "label": "str", "contribution": float})
-    methods = dict.fromkeys(terms.method for _, terms in parts if terms.method)
-    notes = dict.fromkeys(note for _, terms in parts for note in terms.notes)
-    return Explanation(table, " and ".join(methods), tuple(notes))
+    table = table.astype(
+        {"feature": "str", "source": "str", "driver": "str", "label": "str", "contribution": float}
+    )
+    return Explanation(table, mixed.method, mixed.notes)
 
 
 def annotation_table(panel: Panel, annotations: Annotations) -> pd.DataFrame:

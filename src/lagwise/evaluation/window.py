@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,14 +13,7 @@ from lagwise.core.history import History, read
 from lagwise.core.metrics import Scored
 from lagwise.uncertainty.bounds import limits
 from lagwise.uncertainty.calibration import Block, Calibration
-
-
-@dataclass(frozen=True)
-class Final:
-    """Forecasts as users get them. `quantiles` adds an axis of levels to `point`."""
-
-    point: Floats
-    quantiles: Floats
+from lagwise.uncertainty.quantiles import Final, finished
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +40,9 @@ class EvaluationWindow:
     @cached_property
     def actual(self) -> Floats:
         values = read(self.history.panel.targets.values, self.origins.series, self.positions)
-        flags = self.history.panel.excluded.astype(float)
-        scored = (
-            self.has_history[:, None]
-            & (read(flags, self.origins.series, self.positions) != 1)[..., None]
-        )
+        flags = self.history.panel.excluded
+        excluded = flags[self.origins.series[:, None], self.positions.clip(0, flags.shape[1] - 1)]
+        scored = self.has_history[:, None] & ~excluded[..., None]
         return np.where(scored, values, np.nan)
 
     @cached_property
@@ -77,9 +69,10 @@ class EvaluationWindow:
         return Block(self.offsets, forecasts, self.actual, self.scale)
 
     def calibrated(self, forecasts: Forecasts, earlier: Sequence[Block] = ()) -> Final:
-        """Each origin's band is sized by what was known at it: `earlier`, and this exam so far."""
+        """Each origin's band is sized by what was known at it: `earlier`, and this window so
+        far."""
         if not forecasts.offsets.shape[-1]:
-            return Final(self.bounded(forecasts.point), forecasts.offsets)
+            return self.finished(forecasts, np.empty((self.task.horizon, 0)))
         calibration = Calibration(
             [*earlier, self.block(forecasts)], self.task.gap, self.task.levels
         )
@@ -88,28 +81,48 @@ class EvaluationWindow:
         return self.finished(forecasts, factors[which])
 
     def finished(self, forecasts: Forecasts, factors: Floats) -> Final:
-        """`factors` is (step, level), or (origin, step, level)."""
-        quantiles = forecasts.point[..., None] + forecasts.offsets * factors[..., None, :]
-        low, high = self.limits
-        quantiles = np.sort(quantiles, axis=-1).clip(low[..., None], high[..., None])
-        return Final(self.bounded(forecasts.point), quantiles)
+        return finished(forecasts, factors, self.history, self.origins, self.task, self.limits)
 
     def scored(self, final: Final) -> Scored:
         levels = self.task.levels[: final.quantiles.shape[-1]]
         quantiles = final.quantiles.reshape(final.point.size, len(levels))
         return Scored(
-            self.actual.ravel(), final.point.ravel(), self.scale.ravel(), quantiles, levels
+            self.actual.ravel(),
+            final.point.ravel(),
+            self.scale.ravel(),
+            quantiles,
+            levels,
+            **self._by_line,
         )
 
+    @cached_property
+    def _by_line(self) -> dict[str, Any]:
+        """What the rows of one target from one origin have in common."""
+        panel, series = self.history.panel, self.origins.series
+        parts = {
+            "lines": np.arange(self.has_history.size).reshape(self.has_history.shape),
+            "squared_scale": self._squared_scale(),
+        }
+        if panel.weight:
+            parts["weights"] = np.array(panel.attribute(panel.weight), dtype=float)[series, None]
+        return {
+            name: np.broadcast_to(part[:, None], self.actual.shape).ravel()
+            for name, part in parts.items()
+        }
 
-def mix(weights: Sequence[float], parts: Sequence[Forecasts]) -> Forecasts:
-    """A blend's forecasts. The weights sum to one."""
-    pairs = list(zip(weights, parts, strict=True))
-    point = sum(weight * part.point for weight, part in pairs)
-    return Forecasts(np.asarray(point), np.asarray(sum(w * part.offsets for w, part in pairs)))
-
-
-def join(parts: Sequence[Forecasts]) -> Forecasts:
-    return Forecasts(
-        *(np.concatenate([getattr(p, n) for p in parts]) for n in ("point", "offsets"))
-    )
+    def _squared_scale(self) -> Floats:
+        """RMSSE's denominator: the mean squared change over a season, or else over a step."""
+        panel, (series, rows) = (
+            self.history.panel,
+            np.unique(self.origins.series, return_inverse=True),
+        )
+        values, found = panel.targets.values[series], []
+        for lag in (panel.season, 1):
+            squares = np.full_like(values, np.nan)
+            squares[:, lag:] = (values[:, lag:] - values[:, :-lag]) ** 2
+            found.append(
+                History(panel.take(series).with_targets(squares)).mean(rows, self.origins.at)
+            )
+            if np.isfinite(found[0]).all():
+                break
+        return np.where(np.isnan(found[0]), found[-1], found[0])

@@ -6,10 +6,10 @@ import numpy as np
 
 from lagwise.core.arrays import Ints
 from lagwise.core.forecasts import Contributions, Forecasts, Picks
-from lagwise.core.outcome import BASE
+from lagwise.core.outcome import BASE, LEVEL_DRIVER
 from lagwise.core.splits import Splits
-from lagwise.evaluation.tables import term
-from lagwise.evaluation.window import EvaluationWindow, Final
+from lagwise.evaluation.window import EvaluationWindow
+from lagwise.uncertainty.quantiles import Final
 
 SAMPLE, WORST = 300, 8
 _LARGEST = 6  # series whose next forecast is explained; they get half of the sample too
@@ -20,7 +20,7 @@ _NEXT_STEPS, _NEXT_MOST = 24, 100
 class Sampled:
     picks: Picks
     fits: Ints  # which fit made each: one of the holdout's, or the final one after them
-    floor: Contributions  # what keeping the forecast from going negative added
+    floor: Contributions  # what keeping the forecast within its bounds added
 
 
 def sampled(window: EvaluationWindow, raw: Forecasts, cells: Ints, fits: Ints) -> Sampled:
@@ -28,7 +28,16 @@ def sampled(window: EvaluationWindow, raw: Forecasts, cells: Ints, fits: Ints) -
     rows, steps, targets = where = np.unravel_index(cells, raw.point.shape)
     lifted = (window.bounded(raw.point) - raw.point)[where]
     picks = Picks(window.origins[rows], steps, targets)
-    return Sampled(picks, fits[rows], term("floor at zero", BASE, lifted))
+    return Sampled(
+        picks,
+        fits[rows],
+        Contributions.of_amounts(
+            "floor at zero" if (lifted >= 0).all() else "bounds and closures",
+            BASE,
+            LEVEL_DRIVER,
+            lifted,
+        ),
+    )
 
 
 def holdout_sample(

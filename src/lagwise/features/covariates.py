@@ -1,103 +1,109 @@
-"""The pooled model's features of everything but the target's own past."""
+"""Features of everything but the target's own past."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from lagwise.core.arrays import Floats, Ints
+from lagwise.core.arrays import Floats
 from lagwise.core.history import ratio
-from lagwise.features.layout import Channel, Layout
-from lagwise.features.table import Feature, FeatureTable, Window, latest, mean
-from lagwise.features.target import FEW_LAGS
+from lagwise.features.drivers import calendar_driver
+from lagwise.features.layout import Channel
+from lagwise.features.rows import FeatureRows, dense
+from lagwise.features.spec import FEW_LAGS, Columns, Feature, FeatureSpec
+from lagwise.features.windows import Window, latest, mean
 
 
-def dense(channel: Channel, values: Floats, length: int) -> Floats:
-    """A window up to the origin, with NaN at each lag that the settings leave out."""
-    if len(channel.asked) == length:
-        return values
-    window = np.full((len(values), length), np.nan)
-    window[:, list(channel.asked)] = values[:, np.isin(channel.lags, channel.asked)]
-    return window
+class PastCovariates(FeatureSpec):
+    """Of each column known up to the origin: its last value, its lags from the predicted time,
+    and how far the last value lies from recent means."""
+
+    def columns(self, rows: FeatureRows) -> Columns:
+        for channel, values in rows.pick("past"):
+            yield from self._of(
+                rows, channel, Window(dense(channel, values, -channel.lags[0], channel.asked))
+            )
+
+    @staticmethod
+    def _of(rows: FeatureRows, channel: Channel, window: Window) -> Columns:
+        words, name, labels = rows.layout.words, channel.name, channel.labels
+        last = latest(window.values)
+        yield Feature(name, "last value", before_origin=1, labels=labels), last[rows.origins]
+        lags = [-lag for lag in channel.asked] if len(channel.asked) <= FEW_LAGS else [1, 2, 3]
+        for lag in (lag for lag in lags if lag > rows.layout.shift):
+            aligned = window.at(rows.origins, window.length + rows.steps - lag)
+            yield Feature(name, words.offset(lag), lag=lag, labels=labels), aligned
+        if labels is None and window.length > 1:
+            change = mean(np.abs(np.diff(window.values, axis=1)))
+            for n in sorted({min(4, window.length), window.length}):
+                feature = Feature(name, f"last value against the last {words.span(n)}")
+                yield feature, ratio(last - window.recent(n), change)[rows.origins]
 
 
-def add_past(
-    table: FeatureTable, layout: Layout, channel: Channel, values: Floats, rows: Ints, steps: Ints
-) -> None:
-    """A column that is known only up to the origin."""
-    words, name, labels = layout.words, channel.name, channel.labels
-    window = Window(dense(channel, values, -channel.lags[0]))
-    last = latest(window.values)
-    table.add(Feature(name, "last value", before_origin=1, labels=labels), last[rows])
-    lags = [-lag for lag in channel.asked] if len(channel.asked) <= FEW_LAGS else [1, 2, 3]
-    for lag in (lag for lag in lags if lag > layout.shift):
-        aligned = window.at(rows, window.length + steps - lag)
-        table.add(Feature(name, words.offset(lag), lag=lag, labels=labels), aligned)
-    if labels is not None or window.length < 2:
-        return
-    size = mean(np.abs(np.diff(window.values, axis=1)))
-    for n in sorted({min(4, window.length), window.length}):
-        detail = f"last value against the last {words.span(n)}"
-        table.add(Feature(name, detail), ratio(last - window.recent(n), size)[rows])
+class FutureCovariates(FeatureSpec):
+    """Of each column known ahead: its lags from the predicted time. More than `most_lags` are
+    summarised instead, by the nearest ones and by comparisons with its recent and usual values."""
+
+    most_lags: int = FEW_LAGS
+
+    def columns(self, rows: FeatureRows) -> Columns:
+        words = rows.layout.words
+        for channel, values in rows.pick("future"):
+            window, origin = Window(values), -channel.lags[0]
+            few = len(channel.asked) <= self.most_lags
+            for lag in channel.asked if few else [lag for lag in channel.asked if -2 <= lag <= 2]:
+                feature = Feature(channel.name, words.offset(-lag), lag=-lag, labels=channel.labels)
+                yield feature, window.at(rows.origins, origin + rows.steps + lag)
+            summaries = _amounts if channel.labels is None else _labels
+            for detail, column in () if few else summaries(rows, window, origin):
+                yield Feature(channel.name, detail, labels=channel.labels), column
 
 
-def add_future(
-    table: FeatureTable, layout: Layout, channel: Channel, values: Floats, rows: Ints, steps: Ints
-) -> None:
-    """A column that is known ahead. Its lags count from each predicted time."""
-    words, name, labels = layout.words, channel.name, channel.labels
-    window, origin = Window(values), -channel.lags[0]
-    now, recent = origin + steps, layout.recent
-    few = len(channel.asked) <= FEW_LAGS
-    for lag in channel.asked if few else [lag for lag in channel.asked if -2 <= lag <= 2]:
-        feature = Feature(name, words.offset(-lag), lag=-lag, labels=labels)
-        table.add(feature, window.at(rows, now + lag))
-    if few:
-        return
-    value = window.at(rows, now)
-    season = layout.seasons[0] if layout.seasons else 4
-    before = window.at(rows, origin - season + steps % season)
-    if labels is not None:
-        table.add(
-            Feature(name, f"at the latest known {words.same_point(season)}", labels=labels), before
-        )
-        return
+def _labels(rows: FeatureRows, window: Window, origin: int) -> Iterator[tuple[str, Floats]]:
+    season = rows.layout.seasons[0] if rows.layout.seasons else 4
+    before = window.at(rows.origins, origin - season + rows.steps % season)
+    yield f"at the latest known {rows.layout.words.same_point(season)}", before
 
-    def add(detail: str, values: Floats) -> None:
-        table.add(Feature(name, detail), values)
 
+def _amounts(rows: FeatureRows, window: Window, origin: int) -> Iterator[tuple[str, Floats]]:
+    layout, span, own, now = rows.layout, rows.layout.words.span, rows.origins, origin + rows.steps
+    value, season = window.at(own, now), layout.seasons[0] if layout.seasons else 4
     for n in sorted({max(2, season // 4), season, 3 * season}):
-        add(
-            f"mean of the {words.span(n)} up to that time",
-            window.between(rows, now - n + 1, now + 1),
-        )
+        yield f"mean of the {span(n)} up to that time", window.between(own, now - n + 1, now + 1)
     half = max(1, season // 4)
-    add(f"mean of the next {words.span(half)}", window.between(rows, now, now + half + 1))
-    add(f"change over {words.span(1)}", value - window.at(rows, now - 1))
-    level = window.between(rows, origin - recent, origin)
-    add(f"mean of the last {words.span(recent)} before the origin", level)
-    add("against its recent mean", value - level)
-    add("against its last value", value - window.at(rows, np.full_like(rows, origin - 1)))
-    add(
-        "against the mean of the whole forecast",
-        value - window.between(rows, origin, origin + layout.shift + layout.chunk),
-    )
+    yield f"mean of the next {span(half)}", window.between(own, now, now + half + 1)
+    yield f"change over {span(1)}", value - window.at(own, now - 1)
+    level = window.between(own, origin - layout.recent, origin)
+    yield f"mean of the last {span(layout.recent)} before the origin", level
+    yield "against its recent mean", value - level
+    yield "against its last value", value - window.at(own, np.full_like(own, origin - 1))
+    whole = window.between(own, origin, origin + layout.shift + layout.chunk)
+    yield "against the mean of the whole forecast", value - whole
     for season in (season for season in layout.seasons if season <= origin):
-        cycles = np.arange(min(origin // season, 7))
+        cycles, point = np.arange(min(origin // season, 7)), layout.words.same_point(season)
         same = window.at(
-            rows[:, None], (origin - season + steps % season)[:, None] - season * cycles
+            own[:, None], (origin - season + rows.steps % season)[:, None] - season * cycles
         )
-        point = words.same_point(season)
-        add(f"against the latest known {point}", value - same[:, 0])
+        yield f"against the latest known {point}", value - same[:, 0]
         if len(cycles) > 1:
-            add(f"against its usual value at the {point}", value - mean(same, 0.75**cycles))
+            yield f"against its usual value at the {point}", value - mean(same, 0.75**cycles)
 
 
-def add_other_targets(table: FeatureTable, layout: Layout, window: Window, lines: Ints) -> None:
-    """Which target a row is for, and how all the targets have been moving."""
-    names = tuple(channel.name for channel in layout.of("target"))
-    if len(names) == 1:
-        return
-    table.add(Feature.made("series", "which target", labels=names), lines % len(names))
-    whole, words = window.recent(window.length), layout.words
-    for n in sorted({1, 3, layout.recent}):
-        together = mean((window.recent(n) - whole).reshape(-1, len(names)))
-        detail = f"all targets, the last {words.span(n)} against the usual"
-        table.add(Feature.made("series", detail), together[lines // len(names)])
+class Calendar(FeatureSpec):
+    """Each calendar field at the predicted time, and perhaps the first field at the first step."""
+
+    first_step: bool = False
+
+    def columns(self, rows: FeatureRows) -> Columns:
+        for channel, field in rows.pick("calendar"):
+            driver = calendar_driver(channel.name)
+            feature = Feature("calendar", channel.name, driver=driver, ours=True)
+            yield feature, field[rows.origins, rows.steps - rows.layout.shift]
+            if self.first_step and channel.column == 0 and rows.layout.chunk > 1:
+                name = f"{channel.name} at the first step"
+                yield Feature("calendar", name, driver=driver, ours=True), field[rows.origins, 0]
+
+
+class StaticCovariates(FeatureSpec):
+    def columns(self, rows: FeatureRows) -> Columns:
+        for channel, values in rows.pick("static"):
+            yield Feature(channel.name, "", labels=channel.labels), values[rows.origins, 0]

@@ -17,15 +17,15 @@ DEFAULT_LAGS = "default_lags"
 
 
 def lay_out(config: ModelConfig, panel: Panel) -> Layout:
-    shift, pooled = config.output_chunk_shift, config.multi_models == "pooled"
+    shift, pooled = config.output_chunk_shift, is_aligned(config, panel)
     chunk = config.output_chunk_length
     # A step's own calendar is in reach in every mode: lags count from the chunk's first step.
     ahead = tuple(range(shift, shift + chunk))
     fields = calendar(panel.clock, 3, config.encoders, config.holidays)
     channels = [
-        *_lagged("target", "lags", config, panel.targets),
-        *_lagged("past", "lags_past_covariates", config, panel.past),
-        *_lagged("future", "lags_future_covariates", config, panel.future),
+        *_lagged("target", "lags", config, panel.targets, pooled),
+        *_lagged("past", "lags_past_covariates", config, panel.past, pooled),
+        *_lagged("future", "lags_future_covariates", config, panel.future, pooled),
         *(Channel("calendar", i, name, ahead) for i, name in enumerate(fields)),
         *(
             Channel("static", i, column.name, (shift,), labels=column.labels)
@@ -39,6 +39,11 @@ def lay_out(config: ModelConfig, panel: Panel) -> Layout:
     return Layout(tuple(channels), chunk, shift, last_step_only, seasons, seconds)
 
 
+def is_aligned(config: ModelConfig, panel: Panel) -> bool:
+    """Whether future covariates' lags count from each predicted time, not the chunk's first."""
+    return config.multi_models == "pooled" or bool(panel.classes)
+
+
 def listed(lags: Any) -> list[int]:
     """Any form of one column's lags, as a sorted list."""
     if isinstance(lags, Span):
@@ -46,7 +51,9 @@ def listed(lags: Any) -> list[int]:
     return list(range(-lags, 0)) if isinstance(lags, int) else sorted(set(lags or ()))
 
 
-def _lagged(role: Role, key: str, config: ModelConfig, columns: Columns) -> Iterator[Channel]:
+def _lagged(
+    role: Role, key: str, config: ModelConfig, columns: Columns, aligned: bool
+) -> Iterator[Channel]:
     setting = getattr(config, key)
     by_column = setting if isinstance(setting, dict) else {DEFAULT_LAGS: setting}
     _check_names(key, by_column, columns.names)
@@ -54,10 +61,10 @@ def _lagged(role: Role, key: str, config: ModelConfig, columns: Columns) -> Iter
         asked = listed(by_column.get(column.name, by_column.get(DEFAULT_LAGS)))
         lags = asked
         if role == "target":
-            # Without lag -1, Darts' fast recursive backtest reads the wrong rows.
+            # A row's level comes from the last value, even if that is no feature.
             lags = sorted({*asked, -1})
         elif role == "future" and asked:
-            if config.multi_models == "pooled":
+            if aligned:
                 lags = list(range(asked[0], asked[-1] + config.output_chunk_length))
             lags = [lag + config.output_chunk_shift for lag in lags]
         if lags:
@@ -83,13 +90,13 @@ class Inputs:
         self._calendar = [values[None] for values in fields.values()]
 
     def rows(self, series: Ints, origins: Ints, limit: Ints, statistics_at: Ints) -> Lagged:
-        """The rows of Darts' lag matrix at these origins."""
+        """The lag matrix at these origins, a channel at a time."""
         return [
-            self.read(c, series, origins[:, None] + np.array(c.lags), limit, statistics_at[:, None])
+            self._read(c, series, origins[:, None] + np.array(c.lags), limit, statistics_at)
             for c in self.layout.channels
         ]
 
-    def read(
+    def _read(
         self, channel: Channel, series: Ints, positions: Ints, limit: Ints, statistics_at: Ints
     ) -> Floats:
         panel, column = self.panel, channel.column
@@ -103,8 +110,7 @@ class Inputs:
             case "calendar":
                 return read(self._calendar[column], np.zeros_like(series), positions)
             case "static":
-                found = panel.static.values[series, column, None]
+                return panel.static.values[series, column, None]
             case "mean" | "change":
-                each = np.repeat(series, statistics_at.shape[1]), statistics_at.ravel()
-                found = getattr(self.history, channel.role)(*each, column).reshape(len(series), -1)
-        return np.broadcast_to(found, positions.shape)
+                statistic = getattr(self.history, channel.role)
+                return np.asarray(statistic(series, statistics_at, column))[:, None]

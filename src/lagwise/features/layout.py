@@ -1,7 +1,6 @@
-"""Which lags of which columns a model reads, and where Darts puts them in its lag matrix."""
+"""Which lags of which columns a model reads."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -10,14 +9,13 @@ from lagwise.core.arrays import Floats, Ints
 from lagwise.core.words import Words
 
 Role = Literal["target", "past", "future", "calendar", "static", "mean", "change"]
-Group = Literal["target", "past", "future"]
 # One (row, lag) array for each channel of a layout, in the layout's order.
 Lagged = list[Floats]
 
 
 @dataclass(frozen=True)
 class Channel:
-    """One component of a Darts series.
+    """One column, and the lags of it that a row holds.
 
     The roles `mean` and `change` are ours: each target's mean, and its mean change in a step,
     over the whole history before the origin.
@@ -26,18 +24,9 @@ class Channel:
     role: Role
     column: int  # among the columns of its role
     name: str
-    lags: tuple[int, ...]  # what Darts hands over, counted from the origin
+    lags: tuple[int, ...]  # counted from the origin
     asked: tuple[int, ...] = ()  # the settings' lags; the others are there for our own use
     labels: tuple[str, ...] | None = None
-
-    @property
-    def group(self) -> Group:
-        """Series are laid end to end for Darts, so what is static travels as a future covariate."""
-        return self.role if self.role in ("target", "past") else "future"
-
-    @property
-    def component(self) -> str:
-        return f"{self.role}:{self.name}"
 
 
 @dataclass(frozen=True)
@@ -48,10 +37,6 @@ class Layout:
     last_step_only: bool  # Darts' multi_models=False
     seasons: tuple[int, ...]
     step_seconds: float | None
-
-    def __deepcopy__(self, memo: object) -> "Layout":
-        """It never changes, and copying thousands of lags one by one takes as long as a fit."""
-        return self
 
     @property
     def words(self) -> Words:
@@ -72,6 +57,11 @@ class Layout:
         return self.shift + np.arange(self.chunk)[-1 if self.last_step_only else 0 :]
 
     @property
+    def window(self) -> int:
+        """How far back the targets' lags reach."""
+        return max(-channel.lags[0] for channel in self.of("target"))
+
+    @property
     def width(self) -> int:
         return sum(len(channel.lags) for channel in self.channels)
 
@@ -82,23 +72,8 @@ class Layout:
         pairs = zip(self.channels, lagged, strict=True)
         return [(channel, values) for channel, values in pairs if channel.role in roles]
 
-    def split(self, matrix: Floats) -> Lagged:
-        return [matrix.take(columns, axis=1) for columns in self._columns]
-
-    @staticmethod
-    def place(channel: Channel, lag: int) -> tuple[int, int]:
-        """Darts orders a lag matrix by group, then by lag; ties keep the channels' order."""
-        return ("target", "past", "future").index(channel.group), lag
-
-    @cached_property
-    def _columns(self) -> list[Ints]:
-        sizes = [len(channel.lags) for channel in self.channels]
-        groups = np.repeat([self.place(channel, 0)[0] for channel in self.channels], sizes)
-        lags = np.concatenate([channel.lags for channel in self.channels])
-        return np.split(np.argsort(np.lexsort((lags, groups))), np.cumsum(sizes)[:-1])
-
     def calls(self, n: int) -> list[tuple[int, int]]:
-        """For each of `n` steps: the origin of the row that Darts predicts it from, counted from
+        """For each of `n` steps: the origin of the row that it is predicted from, counted from
         the true origin, and which of that row's outputs it is."""
         if self.last_step_only:
             return [(step - self.chunk + 1, 0) for step in range(n)]

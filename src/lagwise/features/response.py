@@ -7,45 +7,52 @@ changes with the season (heating, then cooling) or differs from series to series
 import numpy as np
 
 from lagwise.core.arrays import Floats, Ints
-from lagwise.features.layout import Channel, Layout
-from lagwise.features.table import Feature, FeatureTable, Window, mean
-from lagwise.features.target import FEW_LAGS
+from lagwise.core.outcome import RECENT
+from lagwise.features.rows import FeatureRows
+from lagwise.features.spec import FEW_LAGS, Columns, Feature, FeatureSpec
+from lagwise.features.windows import Window, mean
 
 # Beyond these, a window has too few values for so many terms.
 _MOST_BENT, _MOST_COVARIATES = 5, 16
 _FADING = 0.9  # a season's weight against the next one's
 
 
-def add_response(
-    table: FeatureTable,
-    layout: Layout,
-    known: list[tuple[Channel, Floats]],
-    target: Window,
-    lines: Ints,
-    steps: Ints,
-) -> None:
-    known = [(c, values) for c, values in known if c.labels is None and len(c.asked) > FEW_LAGS]
-    season = layout.season
-    cycles = min([target.length, *(-channel.lags[0] for channel, _ in known)]) // season
-    if not 0 < len(known) <= _MOST_COVARIATES or cycles < 3:
-        return
-    n, names = cycles * season, [channel.name for channel, _ in known]
-    spans = [values[:, -c.lags[0] - n : -c.lags[0] + layout.steps[-1] + 1] for c, values in known]
-    if len({span.shape for span in spans}) > 1 or spans[0].shape[1] <= n + layout.steps[-1]:
-        return  # the lags stop short of the predicted time
-    bases = np.stack([_basis(span, n, season) for span in spans], axis=1)
-    y = target.values[:, -n:].reshape(len(bases), -1, cycles, season)
-    for shape, size in (("straight", 1), ("curved", 3))[: 1 + (len(known) <= _MOST_BENT)]:
-        terms = bases[:, :, :size].reshape(len(bases), len(known) * size, -1)
-        effects, usual, left = _regress(terms, y, lines, steps)
-        effects = effects.reshape(len(lines), len(known), size).sum(axis=2)
-        first = len(table.features)
-        for name, effect in zip(names, effects.T, strict=True):
-            table.add(Feature(name, f"effect by its recent {shape} response", "change"), effect)
-        table.add(Feature(None, f"recent excess that a {shape} response leaves", "change"), left)
-        parts = tuple(range(first, first + len(names)))
-        summed = Feature(None, f"usual value (with the {shape} response)", "level", includes=parts)
-        table.add(summed, usual + np.nansum(effects, axis=1))
+class WindowRegression(FeatureSpec):
+    """Each covariate's effect by a straight and a curved fit, what those fits leave, and the
+    target's usual value with the effects added."""
+
+    def columns(self, rows: FeatureRows) -> Columns:
+        layout, season, last = rows.layout, rows.layout.season, rows.layout.steps[-1]
+        known = [
+            (c, v) for c, v in rows.pick("future") if c.labels is None and len(c.asked) > FEW_LAGS
+        ]
+        cycles = min([layout.window, *(-channel.lags[0] for channel, _ in known)]) // season
+        if not 0 < len(known) <= _MOST_COVARIATES or cycles < 3:
+            return
+        n = cycles * season
+        spans = [values[:, -c.lags[0] - n : -c.lags[0] + last + 1] for c, values in known]
+        if len({span.shape for span in spans}) > 1 or spans[0].shape[1] <= n + last:
+            return  # the lags stop short of the predicted time
+        bases = np.stack([_basis(span, n, season) for span in spans], axis=1)
+        y = rows.window.values[:, -n:].reshape(len(bases), -1, cycles, season)
+        for shape, size in (("straight", 1), ("curved", 3))[: 1 + (len(known) <= _MOST_BENT)]:
+            terms = bases[:, :, :size].reshape(len(bases), len(known) * size, -1)
+            effects, usual, left = _regress(terms, y, rows.lines, rows.steps)
+            effects = effects.reshape(len(rows.lines), len(known), size).sum(axis=2)
+            parts = tuple(
+                Feature(c.name, f"effect by its recent {shape} response", "change")
+                for c, _ in known
+            )
+            yield from zip(parts, effects.T, strict=True)
+            yield (
+                Feature(None, f"recent excess that a {shape} response leaves", "change", RECENT),
+                left,
+            )
+            driver = layout.words.cycle(season) if layout.seasons else "level"
+            summed = Feature(
+                None, f"usual value (with the {shape} response)", "level", driver, includes=parts
+            )
+            yield summed, usual + np.nansum(effects, axis=1)
 
 
 def _basis(values: Floats, n: int, season: int) -> Floats:

@@ -1,7 +1,7 @@
 """What every model family and every layer around one can do."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Self
 
 from lagwise.core.forecasts import (
     Annotations,
@@ -52,8 +52,9 @@ class Forecaster(ABC):
         """The events, closures and repairs behind the forecasts from these origins."""
         return Annotations()
 
-    def darts(self) -> Any:
-        raise NotImplementedError
+    def reaches(self, panel: Panel) -> bool:
+        """Whether its state also serves for a longer horizon than it was fitted for."""
+        return not panel.classes
 
     @abstractmethod
     def state(self) -> State: ...

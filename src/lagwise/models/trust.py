@@ -1,4 +1,4 @@
-"""Which classes a run folder may make us load."""
+"""Which classes and functions a run folder may make us load."""
 
 from collections.abc import Iterable
 

@@ -1,11 +1,12 @@
 """The record: which file holds each part of an outcome, and in what form."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import pandas as pd
 
 from lagwise.core.outcome import Summary
+from lagwise.core.panel import Panel
 from lagwise.core.settings import Settings
 from lagwise.core.splits import Splits
 
@@ -15,6 +16,14 @@ class Part:
     file: str
     kind: Any = pd.DataFrame  # a table is Parquet, and anything else is JSON
     since: int = 1  # the first format to have it; in an older folder it is empty
+
+
+class Record(Protocol):
+    """What a migration may read of the rest of a folder."""
+
+    def load_panel(self) -> Panel: ...
+
+    def load_table(self, file: str) -> pd.DataFrame: ...
 
 
 SUMMARY = "summary.json"  # written last: it makes the run finished

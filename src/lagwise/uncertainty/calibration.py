@@ -10,7 +10,7 @@ from lagwise.core.forecasts import Forecasts
 
 _MOST_ERRORS = 20_000  # of one block of forecasts
 # Before any error is seen a band is stretched by this much. That belief counts as so many origins.
-_PRIOR, _PRIOR_ORIGINS = 1.1, 12.0
+PRIOR, _PRIOR_ORIGINS = 1.1, 12.0
 _HEAVIEST = 10  # times the median weight, so that one wild band cannot resize all the others
 
 
@@ -44,7 +44,7 @@ class Calibration:
         """By step and level, from the errors whose actuals precede the offset `origin`."""
         factors = np.ones((self._horizon, len(self._levels)))
         known = self._known_at <= origin
-        overall = self._factor(known, _PRIOR)
+        overall = self._factor(known, PRIOR)
         for side in (-1, 1):
             on_side = known & (np.sign(self._level - 0.5) == side)
             for_side = self._factor(on_side, overall)
@@ -81,7 +81,7 @@ def _errors(block: Block, column: int, level: float) -> tuple[Floats, Floats, Fl
         # Drawn before the actuals are looked at, so that later ones cannot change the draw.
         cells = np.random.default_rng(0).choice(cells, _MOST_ERRORS, replace=False)
     rows, steps, _ = where = np.unravel_index(cells, block.actual.shape)
-    error = block.actual[where] - block.forecasts.point[where]
+    error = block.actual[where] - block.forecasts.median[where]
     offset, scale = block.forecasts.offsets[..., column][where], block.scale[where]
     kept = np.isfinite(error) & (offset * (level - 0.5) > 0) & (scale > 0)
     offset, levels = offset[kept], np.full(kept.sum(), level)

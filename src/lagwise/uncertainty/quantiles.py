@@ -1,13 +1,135 @@
-"""The shape of an interval before it is calibrated."""
+"""Quantiles for a model with no view of its own errors, and every forecast's final form."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from lagwise.core.arrays import Floats
-from lagwise.core.forecasts import Origins, Task
+from lagwise.core.arrays import Bools, Floats
+from lagwise.core.forecasts import Forecasts, Origins, Task
 from lagwise.core.history import History, ratio, read
+from lagwise.uncertainty.bounds import limits
+
+_SKEW_EVIDENCE = 4  # times the variance of the mean, which chance seldom reaches
+_SKEW_STEPS = 120  # of history, that show whether values are skewed
 
 
-def shape(levels: tuple[float, ...]) -> Floats:
+@dataclass(frozen=True)
+class Final:
+    """Forecasts as users get them. `quantiles` adds an axis of levels to `point`."""
+
+    point: Floats
+    quantiles: Floats
+    mean: Floats
+
+
+def finished(
+    forecasts: Forecasts,
+    factors: Floats,
+    history: History,
+    origins: Origins,
+    task: Task,
+    bounds: tuple[Floats, Floats] | None = None,
+) -> Final:
+    """Calibrated, ordered and within bounds. `factors` is (step, level), or has origins too."""
+    low, high = bounds or limits(history, origins, task)
+    offsets = np.sort(forecasts.offsets * factors[..., None, :], axis=-1)
+    if task.shapes_bands and offsets.size:
+        offsets = np.where(
+            _wanders(history, origins)[:, None, :, None], _widening(offsets), offsets
+        )
+    quantiles = forecasts.median[..., None] + offsets
+    quantiles = (quantiles.round() if task.counts else quantiles).clip(
+        low[..., None], high[..., None]
+    )
+    return Final(forecasts.point.clip(low, high), quantiles + 0.0, forecasts.mean.clip(low, high))
+
+
+def sampled(
+    quantiles: Floats,
+    history: History,
+    origins: Origins,
+    task: Task,
+    count: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """Independent draws at each step, on a new last axis. Between and beyond its quantiles, the
+    distribution is taken as logistic."""
+    knots, draws = shape(task.levels), shape(rng.random((*quantiles.shape[:-1], count)))
+    above = np.searchsorted(knots, draws).clip(1, len(knots) - 1)
+    low, high = (np.take_along_axis(quantiles, index, axis=-1) for index in (above - 1, above))
+    values = low + (high - low) * (draws - knots[above - 1]) / (knots[above] - knots[above - 1])
+    floor, ceiling = limits(history, origins, task)
+    return np.asarray(
+        (values.round() if task.counts else values).clip(floor[..., None], ceiling[..., None])
+    )
+
+
+def _wanders(history: History, origins: Origins) -> Bools:
+    """By origin and target: whether changes pile up as a random walk's do (a variance ratio)."""
+    lag = history.panel.season if history.panel.season > 1 else 4
+    window = _window(history, origins, max(_SKEW_STEPS, 4 * lag))
+    return np.asarray(_mean_change(window, lag) > 0.7 * np.sqrt(lag) * _mean_change(window, 1))
+
+
+def _widening(offsets: Floats) -> Floats:
+    """Offsets that never shrink from one step to the next, and stay near the given ones."""
+    sizes = np.abs(offsets)
+    below = np.minimum.accumulate(sizes[:, ::-1], axis=1)[:, ::-1]
+    return np.sort(np.sign(offsets) * (np.maximum.accumulate(sizes, axis=1) + below) / 2, axis=-1)
+
+
+def with_history_band(
+    point: Floats,
+    history: History,
+    origins: Origins,
+    task: Task,
+    is_mean: bool,
+    follows_last: bool = False,
+) -> Forecasts:
+    """The band and the skew that the series' own recent values suggest."""
+    skew = (
+        _skew(history, origins)[:, None, :, None]
+        * np.array([-is_mean, not is_mean])
+        * task.shapes_bands
+    )
+    offsets = from_volatility(history, origins, task, follows_last)
+    return Forecasts(point, offsets, np.broadcast_to(skew, (*point.shape, 2)))
+
+
+def _skew(history: History, origins: Origins) -> Floats:
+    """The mean less the median of recent values' distances from their season's usual one."""
+    season = history.panel.season
+    window = _window(history, origins, season * max(5, _SKEW_STEPS // season))
+    by_phase = window.reshape(len(window), -1, season, window.shape[2])
+    rest = (by_phase - _median(by_phase)[:, None]).reshape(window.shape)
+    count = np.isfinite(rest).sum(axis=1)
+    mean = ratio(np.nansum(rest, axis=1), count)
+    skew, noise = (
+        mean - _median(rest),
+        ratio(np.nansum((rest - mean[:, None]) ** 2, axis=1), count**2),
+    )
+    return np.where(skew**2 > _SKEW_EVIDENCE * noise, skew, 0.0)
+
+
+def _median(values: Floats) -> Floats:
+    """Along the second axis, ignoring NaN."""
+    middle = np.maximum(np.isfinite(values).sum(axis=1, keepdims=True) - 1, 0) / 2
+    ends = np.concatenate([np.floor(middle), np.ceil(middle)], axis=1).astype(int)
+    return np.asarray(np.take_along_axis(np.sort(values, axis=1), ends, axis=1).mean(axis=1))
+
+
+def _window(history: History, origins: Origins, span: int) -> Floats:
+    return read(
+        history.panel.targets.values, origins.series, origins.at[:, None] + np.arange(-span, 0)
+    )
+
+
+def _mean_change(window: Floats, lag: int) -> Floats:
+    changes = np.abs(window[:, lag:] - window[:, :-lag])
+    return ratio(np.nansum(changes, axis=1), np.isfinite(changes).sum(axis=1))
+
+
+def shape(levels: tuple[float, ...] | Floats) -> Floats:
     """Each quantile's distance from the median, where the 0.9 quantile's is 1.
 
     It is the logistic distribution's, since forecast errors have heavier tails than the normal.
@@ -25,14 +147,13 @@ def from_volatility(
     One that `follows_last`, the latest value, misses its first steps by no more than a walk of
     single steps would.
     """
-    panel, season = history.panel, history.panel.season
+    season = history.panel.season
     span = season + max(2 * season, task.horizon, 12)
-    window = read(panel.targets.values, origins.series, origins.at[:, None] + np.arange(-span, 0))
+    window = _window(history, origins, span)
     guess = 0.5 * np.abs(history.last(origins.series, origins.at))  # where no change was seen yet
 
     def walk(lag: int, overall: Floats) -> Floats:
-        changes = np.abs(window[:, lag:] - window[:, :-lag])
-        local = ratio(np.nansum(changes, axis=1), np.isfinite(changes).sum(axis=1))
+        local = _mean_change(window, lag)
         sizes = [0.7 * local + 0.3 * overall, overall, guess]
         size = np.select([np.isfinite(one) for one in sizes], sizes, 0.0)
         growth = np.sqrt(1 + (task.gap + np.arange(task.horizon)) // lag)

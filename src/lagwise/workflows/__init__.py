@@ -1,7 +1,6 @@
-"""What Lagwise does, a function for each verb."""
+"""What Lagwise does, a module for each verb."""
 
-from lagwise.explain.shap_values import as_shap
-from lagwise.workflows.reuse import darts_models, explain, forecast, open_run, redraw
+from lagwise.workflows.report import open_run, redraw
 from lagwise.workflows.tune import tune
 
-__all__ = ["as_shap", "darts_models", "explain", "forecast", "open_run", "redraw", "tune"]
+__all__ = ["open_run", "redraw", "tune"]

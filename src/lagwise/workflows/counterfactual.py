@@ -1,7 +1,6 @@
 """The last step of a run with an intervention: what would have happened without it."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,8 +8,9 @@ import pandas as pd
 from lagwise.core.observer import Observer
 from lagwise.core.outcome import Outcome
 from lagwise.core.panel import Panel
+from lagwise.core.words import DAY
 from lagwise.data.table import listing
-from lagwise.evaluation.backtest import Backtest, Fitted
+from lagwise.evaluation.backtest import Backtest
 from lagwise.evaluation.effects import effect_table, effects
 from lagwise.evaluation.placebos import (
     forecast_paths,
@@ -19,16 +19,13 @@ from lagwise.evaluation.placebos import (
     usual_history,
 )
 from lagwise.search import Workers
-from lagwise.workflows.prepare import run_all
+from lagwise.workflows.running import Stage
 
-_YEAR = 365 * 86_400
+_YEAR = 365 * DAY
 
 
 def with_effect(outcome: Outcome, job: Backtest, workers: Workers, observer: Observer) -> Outcome:
-    def fit_all(tasks: list[tuple[Any, ...]]) -> list[Fitted]:
-        stage = "Forecasting from placebo dates"
-        return run_all(workers, "fit", tasks, lambda n: observer.progress(stage, n, len(tasks)))
-
+    fit_all = Stage("Forecasting from placebo dates", workers, observer).fit
     summary = outcome.summary
     table = effect_table(job.panel, forecast_paths(job, summary.winner.settings, fit_all))
     first, *others = effects(table)

@@ -18,13 +18,14 @@ from lagwise.core.trial import Candidate
 from lagwise.evaluation import tables
 from lagwise.evaluation.backtest import Backtest, Fitted
 from lagwise.evaluation.selection import Choice
-from lagwise.evaluation.window import EvaluationWindow, Final, join, mix
+from lagwise.evaluation.window import EvaluationWindow
 from lagwise.explain.sampling import Sampled, holdout_sample, next_sample
-from lagwise.models.members import members
-from lagwise.models.serialization import Saved
+from lagwise.models.blend import members
+from lagwise.models.serialization import Probe, Saved
 from lagwise.search import Workers
 from lagwise.uncertainty.calibration import Block, Calibration
-from lagwise.workflows.prepare import run_all
+from lagwise.uncertainty.quantiles import Final
+from lagwise.workflows.running import Stage
 
 _REFIT_WORK = 35.0  # counted seconds that refitting through the holdout may take by default
 _REFIT_GROWTH = 0.02  # and the share of new data that makes a refit worth it
@@ -56,22 +57,19 @@ def confirm(
     kind = job.kind
     every = _refit_every(job, choice, settings, fits_left)
     splits = kind.with_refits(job.splits, every, job.panel)
-    future, lacks = kind.future(job.history, job.task, choice.values)
-    windows = [*(job.window([fold]) for fold in splits.holdout), future]
-    folds = [*splits.holdout, splits.final]
-    weights, configs = members(choice.values)
+    future, lacks = kind.future(job.history, job.task, choice.values, splits.align)
+    folds = [(fold, job.window([fold]).origins) for fold in splits.holdout]
+    fits = Stage("Confirming", workers, observer).fit(
+        choice.values, [*folds, (splits.final, future.origins)]
+    )
+    *held, ahead = (fit.forecasts for fit in fits)
 
-    tasks = [
-        (one, f, e.origins) for (f, e), one in product(zip(folds, windows, strict=True), configs)
-    ]
-    done = run_all(workers, "fit", tasks, lambda n: observer.progress("Confirming", n, len(tasks)))
-    fits = [done[start : start + len(configs)] for start in range(0, len(done), len(configs))]
-    *held, ahead = (_mixed(weights, *pair) for pair in zip(fits, windows, strict=True))
-
-    window, raw = job.window(splits.holdout), join(held)
+    window, raw = job.window(splits.holdout), Forecasts.combined(held, np.concatenate)
     final = window.calibrated(raw, choice.blocks)
     factors = _factors([*choice.blocks, window.block(raw)], job)
-    saved = Saved(choice.values, job.task, [fit.state for fit in fits[-1]], factors)
+    saved = Saved(
+        choice.values, job.task, fits[-1].states, factors, Probe.of(future.origins, ahead.point)
+    )
     baselines = {name: _baseline(job, name, window) for name in kind.baselines}
 
     samples = (
@@ -87,9 +85,9 @@ def confirm(
         kind.forecast_table(future, future.finished(ahead, saved.factors)),
         lacks,
         _explain(job, choice, fits, samples, workers, observer),
-        sum((fit.annotations for fit in fits[-1]), Annotations()),
+        fits[-1].annotations,
         saved,
-        sum(fit.fit_seconds for fit in done),
+        sum(fit.fit_seconds for fit in fits),
     )
 
 
@@ -111,13 +109,6 @@ def _factors(blocks: list[Block], job: Backtest) -> Floats:
     return Calibration(blocks, job.task.gap, job.task.levels).factors(0)
 
 
-def _mixed(weights: list[float], fitted: list[Fitted], window: EvaluationWindow) -> Forecasts:
-    if parts := [fit.forecasts for fit in fitted if fit.forecasts is not None]:
-        return mix(weights, parts)
-    shape = window.actual.shape
-    return Forecasts(np.empty(shape), np.empty((*shape, len(window.task.levels))))
-
-
 def _baseline(job: Backtest, name: str, window: EvaluationWindow) -> Final:
     """Its intervals are calibrated just as the winner's are."""
     baseline = job.kind.baseline
@@ -128,7 +119,7 @@ def _baseline(job: Backtest, name: str, window: EvaluationWindow) -> Final:
 def _explain(
     job: Backtest,
     choice: Choice,
-    fits: list[list[Fitted]],
+    fits: list[Fitted],
     samples: tuple[Sampled, Sampled],
     workers: Workers,
     observer: Observer,
@@ -140,10 +131,8 @@ def _explain(
         for which, sample in enumerate(samples)
         for fit, member in product(np.unique(sample.fits), range(len(configs)))
     ]
-    tasks = [(configs[m], fits[f][m].state, samples[w].picks[rows]) for w, rows, f, m in pieces]
-    done = run_all(
-        workers, "explain", tasks, lambda n: observer.progress("Explaining", n, len(tasks))
-    )
+    tasks = [(configs[m], fits[f].states[m], samples[w].picks[rows]) for w, rows, f, m in pieces]
+    done = Stage("Explaining", workers, observer).run("explain", tasks)
     parts = [[(1.0, sample.floor)] for sample in samples]
     for (which, rows, _, member), terms in zip(pieces, done, strict=True):
         terms.table["pick"] = rows[terms.table["pick"]]

@@ -11,6 +11,7 @@ from lagwise.core.outcome import Outcome, probability_column
 from lagwise.core.settings import ExplainSettings
 from lagwise.core.splits import Fold
 from lagwise.evaluation.backtest import Backtest
+from lagwise.evaluation.future import coming_origins
 from lagwise.evaluation.window import EvaluationWindow
 
 
@@ -37,7 +38,7 @@ def locate(outcome: Outcome, job: Backtest, which: ExplainSettings) -> Spot:
     if which.event is not None:
         rows = _of_event(rows, which.event)
     row = rows[_matching(rows["timestamp"], which.at)].iloc[0]
-    at, fold = panel.end[series], None
+    at, fold = coming_origins(panel, job.task, splits.align).at[series], None
     if panel.clock.has_events:
         step, at = 0, row["event"] - 1
     elif row["future"]:

@@ -1,12 +1,12 @@
 """What comes before the first fit: reading, laying folds, and refusing what cannot work."""
 
-from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from lagwise.core.errors import LagwiseError
 from lagwise.core.forecasts import Task
+from lagwise.core.history import History
 from lagwise.core.metrics import METRICS, measure, metrics_for
 from lagwise.core.observer import Observer
 from lagwise.core.panel import Panel
@@ -20,9 +20,10 @@ from lagwise.evaluation.backtest import Backtest
 from lagwise.evaluation.future import coverage
 from lagwise.evaluation.kinds import kind_of
 from lagwise.evaluation.splits import steps
-from lagwise.models.members import members
-from lagwise.search import Failure, Workers
+from lagwise.models.blend import members
+from lagwise.search import Workers
 from lagwise.workflows.intervention import interrupt
+from lagwise.workflows.running import Stage
 
 _TASK_BYTES = 500 * 2**20  # a fit, and a batch of forecasts
 
@@ -67,27 +68,8 @@ def check(job: Backtest, space: Space, workers: Workers, observer: Observer) -> 
     workers.assign(job, _TASK_BYTES + 4 * job.panel.targets.values.nbytes)
     if isinstance(default, str):
         return None
-    run_all(workers, "check", [(default,)])
+    Stage("Checking", workers, Observer()).run("check", [(default,)])
     return Candidate(default)
-
-
-def run_all(
-    workers: Workers,
-    method: str,
-    arguments: Iterable[tuple[Any, ...]],
-    tick: Callable[[int], None] | None = None,
-) -> list[Any]:
-    """Results in the order of the arguments. Outside the search, one failure ends the run."""
-    results = {}
-    for index, result in workers.run(method, arguments):
-        if isinstance(result, Failure):
-            raise LagwiseError(
-                result.error if method == "check" else f"The winner failed: {result}"
-            )
-        results[index] = result
-        if tick:
-            tick(len(results))
-    return [results[index] for index in sorted(results)]
 
 
 def _longest_shift(model: dict[str, Any]) -> int:
@@ -99,7 +81,7 @@ def _longest_shift(model: dict[str, Any]) -> int:
 
 
 def _check_kind(settings: Settings, labels: bool) -> None:
-    name, own = settings.model["family"], metrics_for(labels)
+    name, own = settings.model["family"], metrics_for(labels, settings.metric)
     if settings.metric not in own:
         scored, made = ("amounts", "classes") if labels else ("classes", "amounts")
         other = "model=lgbm" if labels else "model=lgbm_classifier"
@@ -125,7 +107,7 @@ def _check_metric(job: Backtest) -> None:
         )
     factors = np.ones((job.task.horizon, len(job.task.levels)))
     simple = [e.finished(job.kind.baseline(job.kind.baselines[0], e), factors) for e in windows]
-    defined = [name in measure(e.scored(one)) for e, one in zip(windows, simple, strict=True)]
+    defined = [name in measure(e.scored(one), name) for e, one in zip(windows, simple, strict=True)]
     instead = "log_loss" if metric.for_classes else "mase" if metric.everywhere else "mae"
     if not (all if metric.everywhere else any)(defined):
         raise LagwiseError(
@@ -145,5 +127,5 @@ def _check_future_covariates(job: Backtest, default: dict[str, Any], observer: O
             "The future covariates end too soon for model.lags_future_covariates. "
             f"Needed: {lacks}. Add those rows, or use smaller lags."
         )
-    if lacks := job.kind.future(job.history, job.task, default)[1]:
+    if lacks := job.kind.future(History(job.panel), job.task, default, job.splits.align)[1]:
         observer.note(f"Tuning goes ahead, but the real forecast will need {lacks}.")

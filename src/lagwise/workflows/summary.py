@@ -13,11 +13,12 @@ from lagwise.core.settings import Settings
 from lagwise.core.space import Space
 from lagwise.core.trial import Candidate
 from lagwise.evaluation.backtest import Backtest
+from lagwise.evaluation.future import assumptions, coming_origins
 from lagwise.evaluation.selection import Choice
 from lagwise.evaluation.skill import skill
 from lagwise.evaluation.tables import annotation_table
 from lagwise.explain.sampling import WORST
-from lagwise.models.members import describe
+from lagwise.models.blend import describe
 from lagwise.search import SearchResult, describe_space, trials_table
 from lagwise.store import fingerprint
 from lagwise.workflows.holdout import Confirmed
@@ -47,8 +48,8 @@ def summarise(
     summary = Summary(
         metric=settings.metric,
         winner=_winner(choice),
-        holdout=_metrics(scored["winner"]),
-        baselines={name: _metrics(rows) for name, rows in baselines.items()},
+        holdout=_metrics(scored["winner"], settings.metric),
+        baselines={name: _metrics(rows, settings.metric) for name, rows in baselines.items()},
         skill=gain,
         beats_baseline=gain.low is not None and gain.low > 0,
         explained=Explained(method=held.method, sample=sample, notes=notes),
@@ -84,13 +85,14 @@ def _winner(choice: Choice) -> Winner:
     )
 
 
-def _metrics(rows: Scored) -> dict[str, float | None]:
-    values = measure(rows)
-    return {name: values.get(name) for name in metrics_for(rows.probabilities is not None)}
+def _metrics(rows: Scored, metric: str) -> dict[str, float | None]:
+    values = measure(rows, metric)
+    return {name: values.get(name) for name in metrics_for(rows.probabilities is not None, metric)}
 
 
 def _warnings(job: Backtest, search: SearchResult, confirmed: Confirmed) -> list[str]:
     panel, warnings = job.panel, list(confirmed.annotations.warnings)
+    warnings += assumptions(panel, job.task)
     if confirmed.lacks:
         warnings.append(
             f"The real forecast needs {confirmed.lacks}. Add those rows with the target empty, "
@@ -98,6 +100,7 @@ def _warnings(job: Backtest, search: SearchResult, confirmed: Confirmed) -> list
         )
     if search.cut_short:
         warnings.append("The time limit cut the search short.")
+    origins = coming_origins(panel, job.task, job.splits.align).at
     cutoffs = job.splits.anchors(panel) + job.splits.holdout[-1].origins[-1]
     for some, what in (
         (
@@ -106,8 +109,12 @@ def _warnings(job: Backtest, search: SearchResult, confirmed: Confirmed) -> list
         ),
         (panel.start >= cutoffs, "began too late to be scored in the holdout"),
         (
-            panel.end < job.splits.anchors(panel),
-            "end before the others, and are forecast from their own last values",
+            origins < job.splits.anchors(panel),
+            "ended long before the others, and are forecast from their own last values",
+        ),
+        (
+            panel.end < origins,
+            "lack the latest rows, and are forecast for the same dates as the rest",
         ),
     ):
         if ids := [panel.ids[series] for series in np.flatnonzero(some)]:

@@ -13,8 +13,8 @@ from lagwise.core.space import Space
 from lagwise.core.splits import Fold
 from lagwise.features.calendar import FIELDS
 from lagwise.models import families
-from lagwise.models.members import forecaster
-from lagwise.models.serialization import Saved
+from lagwise.models.blend import forecaster
+from lagwise.models.serialization import Probe, Saved
 
 QUICK = {
     "arima": {},
@@ -46,7 +46,9 @@ def case(name):
 
 
 def restored(job, model):
-    files = Saved(default_of(job), job.task, [model.state()], np.ones(1)).files()
+    files = Saved(
+        default_of(job), job.task, [model.state()], np.ones(1), Probe([], [], [], [], [])
+    ).files()
     saved = Saved.read(files)
     return forecaster(saved.values, saved.task).restore(saved.states[0], job.panel, ())
 

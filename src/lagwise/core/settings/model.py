@@ -7,17 +7,13 @@ from pydantic import Field, StrictInt, ValidationError, ValidationInfo, field_va
 
 from lagwise.core.errors import LagwiseError, suggest
 from lagwise.core.settings.base import Section
+from lagwise.core.settings.params import fits_amounts, fits_median, has_log_link, with_our_names
 from lagwise.core.space import Choices, Space, dotted, value_at
 
 AUTO = "auto"
 Count = Annotated[StrictInt, Field(ge=1)]
 _FARTHEST = 1_000_000  # lag; listing more would fill the memory before anything refused them
 Lag = Annotated[StrictInt, Field(ge=-_FARTHEST, le=_FARTHEST)]
-# The boosters' other names for n_estimators.
-_TREE_COUNTS = {
-    *("iterations", "num_iterations", "num_iteration", "n_iter", "max_iter", "num_boost_round"),
-    *("num_trees", "num_tree", "num_rounds", "num_round", "nrounds"),
-}
 
 
 class Span(Section):
@@ -74,8 +70,8 @@ class ModelConfig(Section):
         default="pooled",
         description="true: a model for each step; false: one on shifted lags; or pooled.",
     )
-    likelihood: Literal["quantile", "poisson"] | None = Field(
-        default=None, description="quantile (a fit for each level), poisson or null."
+    likelihood: Literal["quantile", "poisson", "tweedie"] | None = Field(
+        default=None, description="quantile (a fit for each level), poisson, tweedie or null."
     )
     transform: Literal["none", "log1p", "sqrt", "diff", "scale"] = Field(
         default="none", description="Of the target: none, log1p, sqrt, diff or scale."
@@ -87,14 +83,17 @@ class ModelConfig(Section):
         default=None,
         description="A country or region, such as US or AU-VIC, or a static column of them.",
     )
+    features: tuple[str, ...] = Field(
+        default=(), description="Your own feature functions, by their full names."
+    )
     events: bool = Field(
         default=True, description="Find recurring days, and forecast their effects."
     )
     repair: bool = Field(
         default=True, description="Hide bad values and ended shocks from the model."
     )
-    loss: Literal["absolute", "squared"] = Field(
-        default="absolute", description="absolute forecasts the median, and squared the mean."
+    loss: Literal["absolute", "squared"] | None = Field(
+        default=None, description="absolute forecasts the median, and squared the mean."
     )
     max_rows: Count = Field(default=20_000, description="The most rows that one fit learns from.")
     half_life: float | None = Field(
@@ -108,14 +107,24 @@ class ModelConfig(Section):
 
     @field_validator("params")
     @classmethod
-    def _one_count_of_trees(cls, params: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        """Under another name, it would override the smaller count of a cheap round."""
-        if "n_estimators" not in params or info.data.get("family") == "sklearn":
-            return params
-        params = dict(params)
-        for name in sorted(params.keys() & _TREE_COUNTS):
-            params["n_estimators"] = params.pop(name)
-        return params
+    def _our_names(cls, params: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        return with_our_names(info.data.get("family", ""), params)
+
+    @property
+    def objective(self) -> str:
+        """What the estimator minimises: its own parameter, the likelihood or the loss."""
+        own = None if self.estimator else self.params.get("objective")
+        return str(own or self.likelihood or self.loss or "squared")
+
+    @property
+    def has_log_link(self) -> bool:
+        """Whether the estimator works on the logarithm of the mean."""
+        return has_log_link(self.objective)
+
+    @property
+    def forecasts_mean(self) -> bool:
+        """Whether its point is a mean. Undoing a logarithm or a root leaves nearer a median."""
+        return not fits_median(self.objective) and self.transform not in ("log1p", "sqrt")
 
 
 _FROM_THE_DATA = (
@@ -164,6 +173,11 @@ def _check(values: dict[str, Any]) -> None:
     trees = config.params.get("n_estimators", 1)  # work is counted from it
     if type(trees) is not int or trees < 1:
         raise LagwiseError(f"model.params.n_estimators={trees!r}: give a whole number above 0.")
+    if not (classifies(values) or fits_amounts(config.objective)):
+        raise LagwiseError(
+            f"model.params.objective={config.objective} does not forecast an amount. Use a "
+            "regression objective, such as the library's Poisson or Tweedie."
+        )
     if values.get("estimator") and values["family"] != "sklearn":
         raise LagwiseError("model.estimator is for your own class: add model=sklearn.")
     for member in values.get("members", ()):

@@ -5,7 +5,7 @@ import numpy as np
 from lagwise.core.arrays import Floats, Ints
 from lagwise.core.panel import Panel
 from lagwise.evaluation.window import EvaluationWindow
-from lagwise.features.table import indicators
+from lagwise.features.windows import indicators
 
 
 def class_shares(window: EvaluationWindow) -> Floats:

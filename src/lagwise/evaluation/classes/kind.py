@@ -18,7 +18,8 @@ from lagwise.evaluation.amounts import Amounts
 from lagwise.evaluation.classes.baselines import BASELINES
 from lagwise.evaluation.classes.splits import MOST_LABELS, between_times, lay_class_splits
 from lagwise.evaluation.classes.window import ClassWindow
-from lagwise.evaluation.window import EvaluationWindow, Final
+from lagwise.evaluation.window import EvaluationWindow
+from lagwise.uncertainty.quantiles import Final
 
 
 class Classes(Amounts):
@@ -33,18 +34,18 @@ class Classes(Amounts):
         return between_times(super().with_refits(splits, every, panel), panel)
 
     def future(
-        self, history: History, task: Task, values: Mapping[str, Any]
+        self, history: History, task: Task, values: Mapping[str, Any], align: str
     ) -> tuple[EvaluationWindow, str | None]:
         """Of an event table, every row that has no label."""
         if not history.panel.clock.has_events:
-            return super().future(history, task, values)
+            return super().future(history, task, values, align)
         series, at = np.nonzero(np.isnan(history.panel.targets.values[..., 0]))
         window = ClassWindow(history, task, Origins(series, at), np.zeros_like(at))
         return window, None if len(at) else "the events to classify"
 
     def baseline(self, name: str, window: EvaluationWindow) -> Forecasts:
         point = np.broadcast_to(BASELINES[name](window), window.actual.shape)
-        return Forecasts(point, np.empty((*point.shape, 0)))
+        return Forecasts.of_points(point)
 
     def holdout_table(
         self, window: EvaluationWindow, final: Final, baselines: dict[str, Final]

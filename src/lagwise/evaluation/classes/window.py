@@ -7,8 +7,9 @@ import numpy as np
 from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.history import read
 from lagwise.core.metrics import Scored
-from lagwise.evaluation.window import EvaluationWindow, Final
-from lagwise.features.table import indicators
+from lagwise.evaluation.window import EvaluationWindow
+from lagwise.features.windows import indicators
+from lagwise.uncertainty.quantiles import Final
 
 _MOST_EXPLAINED = 320
 

@@ -5,7 +5,7 @@ import numpy as np
 from lagwise.core.arrays import Bools, Floats
 from lagwise.core.history import ratio, read
 from lagwise.features.repair.rows import Packing, Runs, by_cycle, median, shifted
-from lagwise.features.table import quantiles
+from lagwise.features.windows import quantiles
 
 _NINES = np.array([10.0**digits - last for digits in range(2, 13) for last in (1, 0.1, 0.01)])
 _CHANCE = 1e-3  # a run of zeros that is less likely than this is no accident

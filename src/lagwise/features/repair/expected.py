@@ -7,7 +7,7 @@ import numpy as np
 from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.history import read
 from lagwise.features.repair.rows import by_cycle, median, shifted
-from lagwise.features.table import mean, quantiles
+from lagwise.features.windows import mean, quantiles
 
 
 @dataclass(frozen=True)

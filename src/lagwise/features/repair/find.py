@@ -12,7 +12,7 @@ from lagwise.core.history import History, read
 from lagwise.core.panel import Panel
 from lagwise.features.repair.judge import Fault, Rules, judge
 from lagwise.features.repair.rows import Runs
-from lagwise.features.table import mean
+from lagwise.features.windows import mean
 
 _CELLS_AT_ONCE = 200_000
 _FEWEST_TOGETHER, _MOST_FELL = 4, 0.75

@@ -5,7 +5,7 @@ import numpy as np
 from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.history import ratio, read
 from lagwise.features.repair.rows import Runs, median
-from lagwise.features.table import quantiles
+from lagwise.features.windows import quantiles
 
 _RARE = 2  # in times the distance from its median that a covariate keeps three times in four
 _SHARE = 0.25  # of a departure, that a covariate's other unusual values must have brought

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lagwise.core.arrays import Bools, Floats, Ints
-from lagwise.features.table import quantiles
+from lagwise.features.windows import quantiles
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import numpy as np
 from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.history import ratio, read
 from lagwise.features.repair.rows import Packing, Runs, median, median_before, shifted
-from lagwise.features.table import quantiles
+from lagwise.features.windows import quantiles
 
 # Sizes are on the adjusted scale, where 0.1 is about 10% of a positive series.
 _FAR = 4.0  # in times the size that four jumps in five stay under: five standard deviations

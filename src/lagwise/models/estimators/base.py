@@ -1,4 +1,4 @@
-"""What every learner does."""
+"""The interface to a library that fits a table of numbers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -8,8 +8,10 @@ from typing import Any, Literal, Self
 from lagwise.core.arrays import Floats
 from lagwise.core.errors import LagwiseError, suggest
 from lagwise.core.forecasts import State, Trusted
+from lagwise.core.settings.params import has_log_link
 
-Loss = Literal["absolute", "squared", "poisson", "quantile"]
+Loss = Literal["absolute", "squared", "poisson", "tweedie", "quantile", "classes"]
+TWEEDIE_POWER = 1.2  # near Poisson, with room for the larger spread of sales
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Spec:
     params: dict[str, Any] = field(default_factory=dict)
     level: float = 0.5  # of the quantile loss
     estimator: str | None = None
+    classes: int = 0
 
 
 class Learner(ABC):
@@ -44,7 +47,7 @@ class Learner(ABC):
     @property
     def has_log_link(self) -> bool:
         """Whether `predict` gives the logarithm of the forecast."""
-        return self.spec.loss == "poisson"
+        return has_log_link(self.spec.params.get("objective", self.spec.loss))
 
     @abstractmethod
     def check(self) -> None:

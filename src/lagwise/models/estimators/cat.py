@@ -10,13 +10,13 @@ import numpy as np
 
 from lagwise.core.arrays import Floats
 from lagwise.core.forecasts import Native, State, Trusted
-from lagwise.models.estimators.base import Booster, TrainingRows
-
-_OBJECTIVES = {"absolute": "MAE", "squared": "RMSE", "poisson": "Poisson", "quantile": "Quantile"}
+from lagwise.models.estimators.base import TWEEDIE_POWER, Booster, Spec, TrainingRows
 
 
 class CatBoost(Booster):
-    _kind: Any = catboost.CatBoostRegressor
+    @property
+    def _kind(self) -> Any:
+        return catboost.CatBoostClassifier if self.spec.classes else catboost.CatBoostRegressor
 
     def check(self) -> None:
         self._refuse_unknown(inspect.signature(self._kind).parameters, "CatBoost")
@@ -29,8 +29,9 @@ class CatBoost(Booster):
         tail: TrainingRows | None,
         patience: int | None,
     ) -> int:
-        level = f":alpha={self.spec.level}" if self.spec.loss == "quantile" else ""
-        ours = {"loss_function": _OBJECTIVES[self.spec.loss] + level, "random_seed": self.spec.seed}
+        ours = {**_objective(self.spec), "random_seed": self.spec.seed}
+        if "objective" in params:
+            ours["loss_function"] = params["objective"]
         quiet = {"thread_count": 1, "verbose": False, "allow_writing_files": False}
         self._model = self._kind(**ours | {"iterations": trees} | params | quiet)
         self._model.fit(_pool(rows), eval_set=tail and _pool(tail), early_stopping_rounds=patience)
@@ -51,6 +52,26 @@ class CatBoost(Booster):
     def restore(self, state: State, trusted: Trusted) -> Self:
         self._model = self._kind().load_model(blob=state["booster"].content)
         return self
+
+
+def _objective(spec: Spec) -> dict[str, Any]:
+    if spec.classes > 2:
+        # The default way of sampling rows for several classes refuses `subsample`.
+        return {
+            "loss_function": "MultiClass",
+            "bootstrap_type": "Bernoulli",
+            "classes_count": spec.classes,
+        }
+    if spec.classes:
+        return {"loss_function": "Logloss", "boost_from_average": True}
+    names = {
+        "absolute": "MAE",
+        "squared": "RMSE",
+        "poisson": "Poisson",
+        "tweedie": f"Tweedie:variance_power={TWEEDIE_POWER}",
+        "quantile": f"Quantile:alpha={spec.level}",
+    }
+    return {"loss_function": names[spec.loss]}
 
 
 def _pool(rows: TrainingRows) -> catboost.Pool:

@@ -8,9 +8,8 @@ import numpy as np
 
 from lagwise.core.arrays import Floats, Ints
 from lagwise.core.forecasts import Native, State, Trusted
-from lagwise.models.estimators.base import Booster, TrainingRows
+from lagwise.models.estimators.base import TWEEDIE_POWER, Booster, Spec, TrainingRows
 
-_OBJECTIVES = {"absolute": "l1", "squared": "l2", "poisson": "poisson", "quantile": "quantile"}
 # As shares of the typical residual: where the absolute loss is rounded off, and the shortest step.
 _CORNER, _STEP = 0.3, 0.5
 
@@ -30,8 +29,7 @@ class LightGBM(Booster):
         patience: int | None,
     ) -> int:
         params = {
-            "objective": _OBJECTIVES[self.spec.loss],
-            "alpha": self.spec.level,
+            **_objective(self.spec),
             "seed": self.spec.seed,
             "subsample_freq": 1,  # without it, `subsample` does nothing
             "force_col_wise": True,  # or it times both ways, and results follow the clock
@@ -72,6 +70,13 @@ class LightGBM(Booster):
     def restore(self, state: State, trusted: Trusted) -> Self:
         self._booster = lightgbm.Booster(model_str=state["booster"].content.decode())
         return self
+
+
+def _objective(spec: Spec) -> dict[str, Any]:
+    if spec.classes > 2:
+        return {"objective": "multiclass", "num_class": spec.classes}
+    name = {"absolute": "l1", "squared": "l2", "classes": "binary"}.get(spec.loss, spec.loss)
+    return {"objective": name, "alpha": spec.level, "tweedie_variance_power": TWEEDIE_POWER}
 
 
 def _can_split(data: lightgbm.Dataset) -> bool:

@@ -3,11 +3,11 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.linear_model import PoissonRegressor
+from sklearn.linear_model import TweedieRegressor
 
 from lagwise.core.arrays import Floats
 from lagwise.core.forecasts import State, Trusted
-from lagwise.models.estimators.base import TrainingRows
+from lagwise.models.estimators.base import TWEEDIE_POWER, TrainingRows
 from lagwise.models.estimators.scikit import Scikit
 
 _KEPT = ("_means", "_sizes", "_slopes", "_intercept")
@@ -21,7 +21,7 @@ class Linear(Scikit):
 
     @property
     def has_log_link(self) -> bool:  # type: ignore[override]
-        return self.spec.loss == "poisson"
+        return self.spec.loss in ("poisson", "tweedie")
 
     def predict(self, features: Floats) -> Floats:
         # Not a matrix product, whose rounding would depend on how many rows come at once.
@@ -48,12 +48,13 @@ class Linear(Scikit):
         return np.asarray(centred / self._sizes)
 
     def _train(self, rows: TrainingRows, **ours: Any) -> Any:
-        if self.spec.loss == "poisson":
+        if self.has_log_link:
             # Never quite zero, since many features are sums of others.
             penalty = max(self.spec.params.get("alpha", 0) / len(rows.labels), 1e-6)
-            model = PoissonRegressor(alpha=penalty, solver="newton-cholesky").fit(
-                rows.features, rows.labels, rows.weights
-            )
+            power = TWEEDIE_POWER if self.spec.loss == "tweedie" else 1
+            model = TweedieRegressor(
+                power=power, link="log", alpha=penalty, solver="newton-cholesky"
+            ).fit(rows.features, rows.labels, rows.weights)
         elif self.spec.loss == "squared":
             model = super()._train(rows)
         else:

@@ -56,7 +56,10 @@ class Scikit(Learner):
         return self._predict(self._prepare(features))
 
     def contributions(self, features: Floats) -> Floats:
-        """Walk from each background row to the given one, a feature at a time in a seeded order."""
+        """Shapley values by sampled permutations (Štrumbelj and Kononenko), in batches.
+
+        shap's own explainer calls the estimator once for each row, which is many times slower.
+        """
         features, rng = self._prepare(features), np.random.default_rng(self.spec.seed)
         width = features.shape[1]
         shares = np.zeros((len(features), width + 1))
@@ -115,7 +118,7 @@ class Trees(Scikit):
     method = Learner.method
 
     def _train(self, rows: TrainingRows, **ours: Any) -> Any:
-        criterion = "poisson" if self.spec.loss == "poisson" else "squared_error"
+        criterion = "poisson" if self.spec.loss == "poisson" else f"{self.spec.loss}_error"
         return super()._train(rows, criterion=criterion)
 
     def contributions(self, features: Floats) -> Floats:

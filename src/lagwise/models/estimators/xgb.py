@@ -6,19 +6,23 @@ import xgboost
 
 from lagwise.core.arrays import Floats
 from lagwise.core.forecasts import Native, State, Trusted
-from lagwise.models.estimators.base import Booster, TrainingRows
+from lagwise.models.estimators.base import TWEEDIE_POWER, Booster, Spec, TrainingRows
 
 _OBJECTIVES = {
     "absolute": "reg:absoluteerror",
     "squared": "reg:squarederror",
     "poisson": "count:poisson",
+    "tweedie": "reg:tweedie",
     "quantile": "reg:quantileerror",
+    "classes": "binary:logistic",
 }
+# The library reads these, though its scikit-learn class does not list them.
+_OF_OBJECTIVES = ("tweedie_variance_power", "huber_slope", "quantile_alpha")
 
 
 class XGBoost(Booster):
     def check(self) -> None:
-        self._refuse_unknown(xgboost.XGBRegressor().get_params(), "XGBoost")
+        self._refuse_unknown([*xgboost.XGBRegressor().get_params(), *_OF_OBJECTIVES], "XGBoost")
 
     def _train(
         self,
@@ -28,8 +32,7 @@ class XGBoost(Booster):
         tail: TrainingRows | None,
         patience: int | None,
     ) -> int:
-        level = {"quantile_alpha": self.spec.level} if self.spec.loss == "quantile" else {}
-        ours = {"objective": _OBJECTIVES[self.spec.loss], "seed": self.spec.seed, **level}
+        ours = {**_objective(self.spec), "random_state": self.spec.seed}
         self._booster = xgboost.train(
             {**ours, **params, "nthread": 1, "verbosity": 0},
             _matrix(rows),
@@ -55,6 +58,16 @@ class XGBoost(Booster):
         saved = bytearray(state["booster"].content)
         self._booster = xgboost.Booster({"nthread": 1}, model_file=saved)
         return self
+
+
+def _objective(spec: Spec) -> dict[str, Any]:
+    if spec.classes > 2:
+        return {"objective": "multi:softprob", "num_class": spec.classes}
+    return {
+        "objective": _OBJECTIVES[spec.loss],
+        "quantile_alpha": spec.level,
+        "tweedie_variance_power": TWEEDIE_POWER,
+    }
 
 
 def _matrix(rows: TrainingRows) -> xgboost.DMatrix:

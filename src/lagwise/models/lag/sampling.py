@@ -5,9 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from lagwise.core.arrays import Floats, Ints
+from lagwise.core.forecasts import Task, Training
 from lagwise.core.panel import Panel
 from lagwise.core.settings.model import ModelConfig
+from lagwise.features.layout import Layout
+from lagwise.models.lag.size import origin_budget
 
+_SETTLING = 4
 _OVERDRAW = 30  # how many times the budget is weighed when a panel has far more rows than that
 
 
@@ -18,6 +22,28 @@ class Sample:
     series: Ints
     origins: Ints
     weights: Floats
+
+
+def draw_training_origins(
+    panel: Panel, training: Training, config: ModelConfig, layout: Layout, task: Task
+) -> Sample:
+    """As in Darts, a row of plain lags needs them all; a pooled row needs a few values to be
+    scaled by. Neither may cost a short series more than a share of its rows."""
+    needed, share, cycle = -min(channel.lags[0] for channel in layout.channels) - 1, 2, 1
+    if config.multi_models == "pooled":
+        needed, share = layout.season + _SETTLING, 8
+        cycle = 1 if task.horizon % layout.season else layout.season
+    first = training.first + np.minimum(
+        needed, (training.cutoffs - training.first).clip(0) // share
+    )
+    rng = np.random.default_rng([task.seed, 1])  # apart from the estimator's draws
+    budget, reach = origin_budget(config, layout), int(layout.steps[0])
+    sample = draw_origins(
+        panel, first, training.cutoffs, reach, budget, config.half_life, rng, cycle
+    )
+    if not len(sample.series):
+        raise ValueError("the training data holds no row to learn from")
+    return sample
 
 
 def draw_origins(

@@ -3,6 +3,7 @@
 from lagwise.core.settings.model import ModelConfig
 from lagwise.features.layout import Layout
 from lagwise.models.families import family
+from lagwise.models.fidelity import fewer_rows, fewer_trees
 
 _STEPS_PER_ORIGIN = 8  # of a pooled model's rows: more origins are more varied, and cost more
 _CELLS_PER_ROW = 150  # bounds the lag matrix of a long window
@@ -30,15 +31,10 @@ def rows(config: ModelConfig, layout: Layout, positions: int) -> int:
 
 def reduced(config: ModelConfig, layout: Layout, positions: int, fidelity: float) -> ModelConfig:
     """The recipe at `fidelity` of its work: fewer rows, and fewer trees with longer strides."""
-    full, params = rows(config, layout, positions), dict(config.params)
-    kept = max(min(full, _FEWEST_ROWS), int(full * fidelity**0.6))
-    if fidelity < 1 and "n_estimators" in params:
-        trees = max(min(params["n_estimators"], 20), round(params["n_estimators"] * fidelity**0.4))
-        if isinstance(params.get("learning_rate"), float):
-            faster = params["learning_rate"] * params["n_estimators"] / trees
-            params["learning_rate"] = max(params["learning_rate"], min(faster, 0.4))
-        params["n_estimators"] = trees
-    return config.model_copy(update={"max_rows": kept, "params": params})
+    kept = fewer_rows(rows(config, layout, positions), _FEWEST_ROWS, fidelity)
+    return config.model_copy(
+        update={"max_rows": kept, "params": fewer_trees(config.params, fidelity)}
+    )
 
 
 def work(config: ModelConfig, layout: Layout, positions: int, levels: int) -> float:

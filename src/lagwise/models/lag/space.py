@@ -1,6 +1,7 @@
 """A lag model's settings on given data: what `auto` means, and which samples need repair."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,32 +10,26 @@ from lagwise.core.forecasts import Task
 from lagwise.core.metrics import METRICS
 from lagwise.core.panel import Panel
 from lagwise.core.settings.model import AUTO, ModelConfig
+from lagwise.core.settings.params import has_log_link
 from lagwise.core.space import Space
-from lagwise.core.splits import Splits
 from lagwise.features.inputs import lay_out, listed
 from lagwise.features.layout import Layout
 from lagwise.models.families import family
 from lagwise.models.lag.size import work
+from lagwise.models.space import FamilySpace
 
-_DAY = 86_400
 _LONGEST_WINDOW = 2400
 _AFFORDABLE = 3  # times the pooled model's work, for a mode to enter the default space
 
 
-class LagSpace:
-    """Defaults follow from the data before the holdout, and from nothing later."""
-
-    def __init__(self, model: Mapping[str, Any], panel: Panel, splits: Splits, task: Task) -> None:
-        self._asked, self._panel, self._task = model, panel, task
-        lengths = splits.steps_before_holdout(panel)
-        self._length, self._positions = int(lengths.max()), int(lengths.sum())
-        self._shortest_fit = self._length + splits.folds[0].cutoff - splits.holdout[0].cutoff
-        seen = np.arange(panel.targets.values.shape[1]) < splits.holdout_start(panel)[:, None]
-        self._has_negatives = bool((panel.targets.values < 0)[seen].any())
+class LagSpace(FamilySpace):
+    @cached_property
+    def _has_negatives(self) -> bool:
+        values, stops = self.panel.targets.values, self.splits.holdout_start(self.panel)
+        return bool((values < 0)[np.arange(values.shape[1]) < stops[:, None]].any())
 
     def searched(self) -> dict[str, Any]:
-        """The settings, with each `auto` that is searched replaced by its choices."""
-        model, n = dict(self._asked), self._task.gap + self._task.horizon
+        model, n = dict(self.asked), self.task.gap + self.task.horizon
         stepwise = model.get("multi_models") in (True, False)
         if model.get("transform") == AUTO:
             model["transform"] = _one_of(self._transforms(stepwise))
@@ -48,19 +43,19 @@ class LagSpace:
         return model
 
     def repair(self, values: Mapping[str, Any]) -> dict[str, Any] | str:
-        """Complete, safe settings for a sample, or why it cannot run."""
         values = self._completed(dict(values))
         kind, likelihood = family(values["family"]), values.get("likelihood")
         if likelihood and likelihood not in kind.likelihoods:
             return f"{kind.title} has no {likelihood} likelihood; set model.likelihood=null"
-        if likelihood == "poisson" and self._has_negatives:
-            return "a Poisson likelihood needs a target that is never negative"
-        layout = lay_out(ModelConfig(**values), self._panel)
-        return lag_fault(layout, self._length, _LONGEST_WINDOW) or values
+        config = ModelConfig(**values)
+        if config.has_log_link and self._has_negatives:
+            return f"the {config.objective} loss needs a target that is never negative"
+        layout = lay_out(config, self.panel)
+        return lag_fault(layout, self.length, _LONGEST_WINDOW) or values
 
     def cost(self, config: ModelConfig) -> float:
-        layout = lay_out(config, self._panel)
-        return work(config, layout, self._positions, len(self._task.levels))
+        layout = lay_out(config, self.panel)
+        return work(config, layout, int(self.lengths.sum()), len(self.task.levels))
 
     @staticmethod
     def describe(config: ModelConfig) -> str:
@@ -75,7 +70,6 @@ class LagSpace:
 
     @staticmethod
     def ahead(config: ModelConfig, panel: Panel, task: Task) -> dict[str, int]:
-        """For each future covariate in use, how many positions from the origin on it must cover."""
         layout, n = lay_out(config, panel), task.gap + task.horizon
         starts = [start for start, _ in layout.calls(n - layout.shift)]
         unused = max(0, layout.shift + layout.chunk - n)  # a chunk may overshoot the horizon
@@ -84,7 +78,7 @@ class LagSpace:
 
     def _transforms(self, stepwise: bool) -> list[str]:
         plain = ["diff", "scale", "none"] if stepwise else ["none"]
-        if self._has_negatives or self._asked.get("likelihood") == "poisson":
+        if self._has_negatives or _has_log_link(self.asked):
             return plain
         # A curve leaves a median as it is, but pulls a mean down.
         if stepwise or self._wants_means:
@@ -93,26 +87,26 @@ class LagSpace:
 
     @property
     def _wants_means(self) -> bool:
-        loss = self._asked.get("loss", AUTO)
-        return METRICS[self._task.metric].wants_mean if loss == AUTO else loss == "squared"
+        loss = self.asked.get("loss", AUTO)
+        return METRICS[self.task.metric].wants_mean if loss in (AUTO, None) else loss == "squared"
 
     def _completed(self, values: dict[str, Any]) -> dict[str, Any]:
         pooled = values.get("multi_models", "pooled") == "pooled"
         shift = values.get("output_chunk_shift", 0)
-        n = self._task.gap - shift + self._task.horizon
+        n = self.task.gap - shift + self.task.horizon
         chunk = values.get("output_chunk_length", AUTO)
-        if chunk == AUTO or (pooled and self._asked.get("output_chunk_length") == AUTO):
+        if chunk == AUTO or (pooled and self.asked.get("output_chunk_length") == AUTO):
             chunk = n
-        # Darts cannot forecast recursively across a shift.
+        # As in Darts, there is no recursion across a shift.
         chunk = values["output_chunk_length"] = max(chunk, n) if shift else chunk
         if not pooled:
             values.pop("pooled", None)
-            if self._asked.get("transform") == AUTO and self._asked.get("multi_models") == AUTO:
+            if self.asked.get("transform") == AUTO and self.asked.get("multi_models") == AUTO:
                 values["transform"] = "diff"
         defaults = self._pooled_defaults() if pooled else self._stepwise_defaults(values, chunk)
         values |= {name: value for name, value in defaults.items() if values.get(name) == AUTO}
         values["lags_past_covariates"] = _before(values.get("lags_past_covariates"), chunk - n - 1)
-        if values.get("likelihood") == "poisson":
+        if _has_log_link(values):
             values |= _for_counts(values)
         elif pooled and values.get("transform") == "diff":
             values["pooled"] = {**values.get("pooled", {}), "level": "last"}
@@ -120,13 +114,13 @@ class LagSpace:
 
     def _common_defaults(self, cyclic: bool) -> dict[str, Any]:
         return {
-            "encoders": [f"cyclic_{name}" if cyclic else name for name in self._calendar()],
+            "encoders": [f"cyclic_{name}" if cyclic else name for name in self.calendar_fields()],
             "loss": "squared" if self._wants_means else "absolute",
             "max_rows": ModelConfig.model_fields["max_rows"].default,
         }
 
     def _pooled_defaults(self) -> dict[str, Any]:
-        panel, window = self._panel, self._window()
+        panel, window = self.panel, self._window()
         known = min(window, max(24, 14 * panel.season))
         return self._common_defaults(cyclic=False) | {
             "lags": window,
@@ -135,12 +129,12 @@ class LagSpace:
         }
 
     def _stepwise_defaults(self, values: Mapping[str, Any], chunk: int) -> dict[str, Any]:
-        panel, reach = self._panel, max(1, self._length // 3)
+        panel, reach = self.panel, max(1, self.length // 3)
         recent = min(max(panel.season, 6), 24, reach)
         lags = set(range(-recent, 0))
         # Lags count from a chunk's first step, so each later step needs its own seasonal lag.
         steps = [chunk - 1] if values.get("multi_models") is False else range(chunk)
-        for season in (season for season in panel.seasons if 2 * season <= self._length):
+        for season in (season for season in panel.seasons if 2 * season <= self.length):
             lags |= {step % season - season for step in steps}
         ahead = sorted({0, *steps})
         return self._common_defaults(family(values["family"]).is_linear) | {
@@ -151,9 +145,9 @@ class LagSpace:
 
     def _window(self) -> int:
         """A few of the longest season; for daily data, just over one year."""
-        seasons = self._panel.seasons
+        seasons = self.panel.seasons
         if not seasons:
-            return max(4, min(max(24, 2 * self._task.horizon), self._length))
+            return max(4, min(max(24, 2 * self.task.horizon), self.length))
         longest, shortest = seasons[-1], seasons[0]
         if longest <= 12:
             window = 12 * longest if longest in (5, 7) else 5 * longest
@@ -162,21 +156,12 @@ class LagSpace:
         else:
             window = 5 * longest + shortest if shortest < longest else 3 * longest + longest // 4
         window = min(window, max(_LONGEST_WINDOW - 96, longest + 1))
-        return max(4, min(window, max(self._length, 5 * shortest)))
-
-    def _calendar(self) -> list[str]:
-        seconds = self._panel.clock.step_seconds
-        if seconds is None:
-            return []
-        fields = ["hour"] * (seconds < _DAY) + ["dayofweek"] * (seconds < 2 * _DAY)
-        # With less than a year, the day of the year would only be a count of time.
-        if self._length * seconds > 1.2 * 365 * _DAY and seconds < 200 * _DAY:
-            fields.append("dayofyear" if seconds < 20 * _DAY else "month")
-        return fields
+        return max(4, min(window, max(self.length, 5 * shortest)))
 
     def _affordable_modes(self, model: Mapping[str, Any]) -> list[bool]:
         # Their lags may take half of a fold's data, and the rest must hold a whole horizon.
-        if self._shortest_fit <= 2 * (self._task.gap + self._task.horizon + 1):
+        shortest = self.length + self.splits.folds[0].cutoff - self.splits.holdout[0].cutoff
+        if shortest <= 2 * (self.task.gap + self.task.horizon + 1):
             return []
         default = Space.parse(model).fill({})
 
@@ -207,8 +192,13 @@ def _before(lags: Any, latest: int) -> Any:
     return lags if not each or each[-1] <= latest else [lag + latest - each[-1] for lag in each]
 
 
+def _has_log_link(values: Mapping[str, Any]) -> bool:
+    """Also where only some of a searched key's choices have one."""
+    return has_log_link([values.get("likelihood"), values.get("params", {}).get("objective")])
+
+
 def _for_counts(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Poisson regression needs labels that stay positive, and works in logarithms of its own."""
+    """A log link needs labels that stay positive, and works in logarithms of its own."""
     changes = {
         "transform": "scale"
         if values.get("transform") == "diff"

@@ -5,10 +5,10 @@ from typing import Self
 import numpy as np
 
 from lagwise.core.arrays import Floats
-from lagwise.core.forecasts import State, Task
+from lagwise.core.forecasts import Forecasts, State, Task
+from lagwise.features.scaling import Scaling
 from lagwise.models.estimators.base import Spec, TrainingRows
 from lagwise.models.estimators.lgbm import LightGBM
-from lagwise.models.lag.regressor import Regressor
 from lagwise.models.lag.ridge import Ridge
 
 _MOST_ROWS = 10_000
@@ -23,49 +23,70 @@ _PARAMS = {
 }
 
 
-class Spread:
-    """A few trees sort rows by the size of their error, and a row's quantiles are the mean of its
-    leaves'. That gives a band its shape; its size is calibrated afterwards, out of sample.
+# The errors' distribution is kept as its mean between each two of these levels. They are closest
+# at the top, which counts most in a mean once a logarithm is undone.
+_SLICES = np.array([0, 0.1, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99, 1])
 
-    The errors are a ridge model's: trees fit their training rows too closely to be telling.
+
+class Spread:
+    """A quantile regression forest (Meinshausen) on a model's errors.
+
+    A few trees sort rows by the size of their error, and a row's quantiles are the mean of its
+    leaves'. That gives a band its shape; its size is calibrated afterwards, out of sample. The
+    errors are a ridge model's, since trees fit their training rows too closely to be telling.
     """
 
     def __init__(self, task: Task) -> None:
         self._task, self._trees = task, LightGBM(Spec("squared", task.seed, _PARAMS))
 
-    def fit(self, rows: TrainingRows, regressor: Regressor) -> Self:
+    def fit(self, rows: TrainingRows, around_mean: bool) -> Self:
         # Not every k-th row, which could be the same step or target each time.
-        rng = np.random.default_rng(self._task.seed)
+        rng, self._around_mean = np.random.default_rng(self._task.seed), around_mean
         rows = rows[np.sort(rng.permutation(len(rows.labels))[:_MOST_ROWS])]
-        rows = TrainingRows(regressor.encode(rows.features), rows.labels, rows.weights)
-        centre = Ridge(Spec("absolute", self._task.seed)).fit(rows).predict(rows.features)
+        ridge = Ridge(Spec("squared" if around_mean else "absolute", self._task.seed))
+        centre = ridge.fit(rows).predict(rows.features)
         features, errors = np.column_stack([rows.features, centre]), rows.labels - centre
-        leaves = self._trees.fit(
-            TrainingRows(features, np.sqrt(np.abs(errors)), rows.weights)
-        ).leaves(features)
+        self._trees.fit(TrainingRows(features, np.sqrt(np.abs(errors)), rows.weights))
         order = np.argsort(errors)
-        self._table = np.array([self._by_leaf(leaf, errors[order]) for leaf in leaves[order].T])
+        leaves = self._trees.leaves(features)[order]
+        self._table = np.array([self._by_leaf(leaf, errors[order]) for leaf in leaves.T])
         return self
 
-    def offsets(self, features: Floats, centre: Floats) -> Floats:
-        """From the median, in model units, shaped (row, level)."""
-        leaves = self._trees.leaves(np.column_stack([features, centre]))
+    def around(self, point: Floats, features: Floats, scaling: Scaling) -> Forecasts:
+        """Quantiles, the median and the mean beside each row's point."""
+        leaves = self._trees.leaves(np.column_stack([features, scaling.to_model(point)]))
         total = sum(table[leaf] for table, leaf in zip(self._table, leaves.T, strict=True))
-        return np.asarray(total / len(self._table))
+        offsets, slices = np.split((total / len(self._table)).T, [len(self._task.levels)])
+        skew = np.zeros(len(point))
+        if len(slices):
+            skew = np.diff(_SLICES) @ scaling.band(point, slices) - point
+        median = point - skew * self._around_mean
+        centres = np.column_stack([median - point, median + skew - point])
+        return Forecasts(point, (scaling.band(median, offsets) - median).T, centres)
 
     def state(self) -> State:
-        return {"trees": self._trees.state(), "table": self._table.tolist()}
+        return {
+            "trees": self._trees.state(),
+            "table": self._table.tolist(),
+            "around_mean": self._around_mean,
+        }
 
     def restore(self, state: State) -> Self:
         self._trees.restore(state["trees"], ())
-        self._table = np.array(state["table"])
+        self._table, self._around_mean = np.array(state["table"]), state["around_mean"]
         return self
 
     def _by_leaf(self, leaf: np.ndarray, ascending: Floats) -> Floats:
-        counts = np.bincount(leaf, minlength=_LEAVES)
-        shares = np.array([0.5, *self._task.levels])
-        places = (counts.cumsum() - counts)[:, None] + shares * (counts[:, None] - 1)
-        found = ascending[np.argsort(leaf, kind="stable")].take(
-            places.round().astype(int), mode="clip"
+        """Each leaf's quantiles and then its slices' means, all less its median."""
+        counts, errors = (
+            np.bincount(leaf, minlength=_LEAVES)[:, None],
+            ascending[np.argsort(leaf, kind="stable")],
         )
-        return np.asarray((found[:, 1:] - found[:, :1]) * (counts[:, None] > 0))
+        first = counts.cumsum(axis=0) - counts
+        places = first + np.array([0.5, *self._task.levels]) * (counts - 1)
+        found = errors.take(places.round().astype(int), mode="clip")
+        running = np.interp(
+            first + _SLICES * counts, np.arange(len(errors) + 1), np.append(0, errors.cumsum())
+        )
+        means = np.diff(running) / (np.diff(_SLICES) * np.maximum(counts, 1))
+        return np.asarray((np.hstack([found[:, 1:], means]) - found[:, :1]) * (counts > 0))

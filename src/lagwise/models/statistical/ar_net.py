@@ -7,16 +7,17 @@ from sklearn import config_context
 from sklearn.neural_network import MLPRegressor
 
 from lagwise.core.arrays import Floats, Ints
-from lagwise.core.outcome import BASE
+from lagwise.core.forecasts import Term
+from lagwise.core.outcome import BASE, LEVEL_DRIVER, RECENT
+from lagwise.models.fidelity import fewer_rounds
 from lagwise.models.statistical.curves import Regression, Trend, ridge, seasons, total
-from lagwise.models.statistical.lines import Line, Term, carried
+from lagwise.models.statistical.lines import Line, carried
 from lagwise.models.statistical.local import Local, LocalModels
 from lagwise.models.statistical.params import NET_ROWS, NET_WIDTH, NetParams
 
 _KNOTS = np.linspace(0, 0.8, 11)[1:]  # as shares of the training span
 _BEND_PENALTY, _WEIGHT_PENALTY = 0.1, 1.0
 _FEWEST_LABELS = 5  # of a step ahead; with fewer, the network adds nothing to it
-_FEWEST_EPOCHS = 15
 
 
 class FittedNet(Local):
@@ -39,11 +40,11 @@ class FittedNet(Local):
             slopes = (slopes * on[:, None]) @ np.array(weights).T
         shares = self.size * slopes * inputs[:, None]
         base = self.size * np.take_along_axis(outputs, ahead, 1) - shares.sum(axis=2)
-        terms = [*self._components(line, at + ahead), Term(BASE, BASE, base)]
+        terms = [*self._components(line, at + ahead), Term(BASE, BASE, LEVEL_DRIVER, base)]
         for back in range(1, inputs.shape[1] + 1):
             when = f"{line.timeline.words.span(back - 1)} before the last" if back > 1 else "last"
             name, value = f"{line.name}, {when} value", values[:, -back, None]
-            terms.append(Term(name, line.name, shares[..., -back], value, lag=ahead + back))
+            terms.append(Term(name, line.name, RECENT, shares[..., -back], value, lag=ahead + back))
         return terms
 
     def curve(self, line: Line, positions: Ints) -> Floats:
@@ -72,6 +73,7 @@ class FittedNet(Local):
 
 class ArNet(LocalModels):
     kind = FittedNet
+    has_fixed_horizon = True
     method = "the model's own additive terms"
     note = (
         "The trend, seasons and covariates are the model's own terms. The network reads how far "
@@ -138,7 +140,7 @@ def _trained(
     rng = np.random.default_rng(seed)
     missing, known = np.isnan(labels), np.nan_to_num(labels)
     gappy = missing.any(axis=1)
-    for _ in range(max(min(params.epochs, _FEWEST_EPOCHS), round(params.epochs * fidelity**0.5))):
+    for _ in range(fewer_rounds(params.epochs, fidelity)):
         order = rng.permutation(len(inputs))
         network.partial_fit(inputs[order], known[order] if known.shape[1] > 1 else known[order, 0])
         if gappy.any():

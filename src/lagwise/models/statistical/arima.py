@@ -3,8 +3,10 @@
 import numpy as np
 
 from lagwise.core.arrays import Bools, Floats, Ints
+from lagwise.core.forecasts import Term
+from lagwise.core.outcome import RECENT, TREND
 from lagwise.models.statistical.curves import Regression, ridge, seasons, total
-from lagwise.models.statistical.lines import Line, Term
+from lagwise.models.statistical.lines import Line
 from lagwise.models.statistical.local import Local, LocalModels
 from lagwise.models.statistical.orders import differencing, misfit, select
 from lagwise.models.statistical.params import LONGEST_ARIMA_SEASON, ArimaParams
@@ -30,11 +32,20 @@ class FittedArima(Local):
             how = "last value" + ", less its other terms" * bool(self.regression.terms(line, at))
         carried = "last season's changes, repeated" if process.D else "latest slope, continued"
         named = [
-            ("drift", drift, self.drift),
-            (carried, repeated, process.D or process.d > 1),
-            ("autoregression and past errors", arma, any(process.orders)),
+            ("drift", TREND, drift, self.drift),
+            (
+                carried,
+                line.timeline.words.cycle(process.season) if process.D else TREND,
+                repeated,
+                process.D or process.d > 1,
+            ),
+            ("autoregression and past errors", RECENT, arma, any(process.orders)),
         ]
-        own = [Term(f"{line.name}, {name}", line.name, part) for name, part, has in named if has]
+        own = [
+            Term(f"{line.name}, {name}", line.name, driver, part)
+            for name, driver, part, has in named
+            if has
+        ]
         return [line.level(how, level), *own, *self.regression.terms(line, at + ahead)]
 
     def deviations(self, n: int) -> Floats:

@@ -7,14 +7,15 @@ import numpy as np
 from pydantic import BaseModel
 
 from lagwise.core.arrays import Floats, Ints
-from lagwise.models.statistical.lines import Line, Term, Timeline, carried
+from lagwise.core.forecasts import Term
+from lagwise.core.outcome import TREND
+from lagwise.core.words import DAY
+from lagwise.models.statistical.lines import Line, Timeline, carried
 
 CYCLES_NEEDED = 1.9  # to learn a season; two years of data are often a few rows short
 _HARMONICS = 10
 _MOST_CATEGORIES = 24
 _VALUES_PER_WEIGHT = 4
-_DAY = 86_400
-_YEAR = 365.25 * _DAY
 
 
 class Season(BaseModel):
@@ -22,6 +23,10 @@ class Season(BaseModel):
     period: float  # in steps
     order: int
     weights: list[float] = []
+
+    @property
+    def driver(self) -> str:
+        return self.name.replace("season", "cycle")
 
     def columns(self, ticks: Floats) -> Floats:
         """The sine and cosine of each harmonic, in Prophet's order."""
@@ -33,15 +38,13 @@ def seasons(timeline: Timeline, span: int) -> dict[int, Season]:
     """The panel's seasons that `span` steps are enough to learn, by their length in steps."""
     found, lengths = {}, timeline.panel.seasons
     for index, steps in enumerate(lengths):
-        seconds = timeline.words.step_seconds or 0
-        named = (("daily", _DAY), ("weekly", 7 * _DAY), ("yearly", _YEAR))
-        name = next((n for n, size in named if abs(steps * seconds / size - 1) < 0.02), None)
+        seconds, name = timeline.words.step_seconds or 0, timeline.words.cycle(steps)
         # A year is no whole number of days or weeks.
-        period = _YEAR / seconds if name == "yearly" and seconds < 10 * _DAY else steps
+        period = 365.25 * DAY / seconds if name == "yearly cycle" and seconds < 10 * DAY else steps
         # Higher harmonics would repeat the shorter season's.
         distinct = max(1, steps // lengths[index - 1] - 1) if index else steps // 2
         if span >= CYCLES_NEEDED * steps and steps > 1:
-            title = f"{name or f'{steps}-step'} season"
+            title = name.replace("cycle", "season")
             found[steps] = Season(name=title, period=period, order=min(_HARMONICS, distinct))
     return found
 
@@ -62,7 +65,7 @@ class Trend(BaseModel):
     def terms(self, line: Line, positions: Ints, prefix: str = "") -> list[Term]:
         change = self.change(line.timeline.ticks[positions])
         start = line.level(f"{prefix}trend at the end of training", self.level)
-        return [start, Term(f"{prefix}trend since training", line.name, change)]
+        return [start, Term(f"{prefix}trend since training", line.name, TREND, change)]
 
 
 class Coefficient(BaseModel):
@@ -118,7 +121,7 @@ class Regression(BaseModel):
     def terms(self, line: Line, positions: Ints, prefix: str = "") -> list[Term]:
         ticks = line.timeline.ticks[positions]
         terms = [
-            Term(prefix + s.name, "calendar", s.columns(ticks) @ np.array(s.weights))
+            Term(prefix + s.name, "calendar", s.driver, s.columns(ticks) @ np.array(s.weights))
             for s in self.seasons
         ]
         for index in dict.fromkeys(effect.covariate for effect in self.effects):

@@ -9,17 +9,18 @@ import pandas as pd
 from pydantic import Field
 
 from lagwise.core.arrays import Floats, Ints
-from lagwise.core.forecasts import State
-from lagwise.core.outcome import BASE
+from lagwise.core.forecasts import State, Term
+from lagwise.core.outcome import BASE, LEVEL_DRIVER
+from lagwise.core.words import DAY
 from lagwise.models.estimators.base import Spec, TrainingRows
 from lagwise.models.estimators.xgb import XGBoost
+from lagwise.models.fidelity import fewer_trees
 from lagwise.models.statistical.curves import Regression, Season, Trend, seasons, total
-from lagwise.models.statistical.lines import Covariate, Line, Term
+from lagwise.models.statistical.lines import Covariate, Line
 from lagwise.models.statistical.local import Local, LocalModels
 from lagwise.models.statistical.params import HybridParams, ProphetParams
 
 _PREFIX = "Prophet's "
-_FEWEST_TREES = 20
 
 
 class FittedHybrid(Local):
@@ -48,7 +49,7 @@ class FittedHybrid(Local):
         both = self.size * self._learner().contributions(_matrix(features, positions))
         *shares, base = both.T.reshape(-1, *ahead.shape)
         terms += [f.term(positions, share) for f, share in zip(features, shares, strict=True)]
-        return [*terms, Term(BASE, BASE, base)]
+        return [*terms, Term(BASE, BASE, LEVEL_DRIVER, base)]
 
     def state(self) -> State:
         return super().state() | {"trees": self.trees}
@@ -61,10 +62,16 @@ class FittedHybrid(Local):
         if not line.timeline.panel.clock.has_dates:  # these stand in for calendar fields
             for season in self.regression.seasons:
                 name = f"point of the {season.name}"
-                features.append(Covariate(name, "calendar", ticks % season.period))
+                features.append(
+                    Covariate(name, "calendar", ticks % season.period, driver=season.driver)
+                )
         if self.stacked:
             curve = self.curve(line, np.arange(len(ticks)))
-            features.append(Covariate(f"{_PREFIX}prediction, as a feature", line.name, curve))
+            features.append(
+                Covariate(
+                    f"{_PREFIX}prediction, as a feature", line.name, curve, driver=LEVEL_DRIVER
+                )
+            )
         return features
 
     def _components(self, line: Line, positions: Ints) -> list[Term]:
@@ -106,14 +113,10 @@ class ProphetXgb(LocalModels):
         return fitted
 
     def _learner(self, fidelity: float) -> XGBoost:
-        """A cheap round has fewer trees, which take longer strides."""
         params = HybridParams(**self.config.params).model_dump(
             exclude={*ProphetParams.model_fields}
         )
-        full, rate = params["n_estimators"], params["learning_rate"]
-        trees = max(min(full, _FEWEST_TREES), round(full * fidelity**0.5))
-        params |= {"n_estimators": trees, "learning_rate": 1 - (1 - rate) ** (full / trees)}
-        return XGBoost(Spec("squared", self.task.seed, params))
+        return XGBoost(Spec("squared", self.task.seed, fewer_trees(params, fidelity)))
 
 
 class ProphetThenXgb(ProphetXgb):
@@ -144,7 +147,7 @@ def fit_prophet(
 
 
 def as_days(ticks: Floats) -> np.ndarray:
-    return np.round(ticks * 86_400).astype(np.int64).astype("datetime64[s]")
+    return np.round(ticks * DAY).astype(np.int64).astype("datetime64[s]")
 
 
 def coefficients(model: Any, cycles: list[Season]) -> tuple[Trend, Regression]:
@@ -152,7 +155,7 @@ def coefficients(model: Any, cycles: list[Season]) -> tuple[Trend, Regression]:
     slope, level, bends, weights = (
         model.y_scale * model.params[name][0] for name in ("k", "m", "delta", "beta")
     )
-    start, span = model.start.timestamp() / 86_400, model.t_scale.total_seconds() / 86_400
+    start, span = model.start.timestamp() / DAY, model.t_scale.total_seconds() / DAY
     trend = Trend(
         end=start + span,
         level=level[0] + slope[0] + bends @ (1 - model.changepoints_t),

@@ -8,23 +8,13 @@ import pandas as pd
 
 from lagwise.core.arrays import Floats, Ints
 from lagwise.core.clock import Clock
-from lagwise.core.outcome import LEVEL
+from lagwise.core.forecasts import Term
+from lagwise.core.outcome import LEVEL, LEVEL_DRIVER
 from lagwise.core.panel import Panel
 from lagwise.core.settings.model import ModelConfig
 from lagwise.core.words import Words
 from lagwise.features.calendar import calendar
-
-
-@dataclass(frozen=True)
-class Term:
-    """Part of some forecasts. The arrays broadcast to (origin, step)."""
-
-    name: str
-    source: str
-    contribution: Floats | float
-    value: Floats | float = np.nan
-    labels: tuple[str, ...] | None = None
-    lag: Ints | float = np.nan
+from lagwise.features.drivers import calendar_driver
 
 
 @dataclass(frozen=True)
@@ -36,10 +26,19 @@ class Covariate:
     values: Floats
     labels: tuple[str, ...] | None = None
     lag: float = np.nan
+    driver: str | None = None  # by default its source
 
     def term(self, positions: Ints, contribution: Floats) -> Term:
         value = self.values[positions]
-        return Term(self.name, self.source, contribution, value, self.labels, self.lag)
+        return Term(
+            self.name,
+            self.source,
+            self.driver or self.source,
+            contribution,
+            value,
+            self.labels,
+            self.lag,
+        )
 
 
 class Timeline:
@@ -53,7 +52,10 @@ class Timeline:
             np.arange(length) + _shift(fitted_on, panel.clock) + _local(panel.clock, length)
         )
         fields = calendar(panel.clock, length, config.encoders, config.holidays)
-        self.calendar = [Covariate(name, "calendar", values) for name, values in fields.items()]
+        self.calendar = [
+            Covariate(name, "calendar", values, driver=calendar_driver(name))
+            for name, values in fields.items()
+        ]
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Line:
 
     def level(self, how: str, values: Floats | float) -> Term:
         """The term that a forecast starts from, named as the report expects."""
-        return Term(f"{self.name}, {LEVEL} ({how})", self.name, values, values)
+        return Term(f"{self.name}, {LEVEL} ({how})", self.name, LEVEL_DRIVER, values, values)
 
     @cached_property
     def covariates(self) -> list[Covariate]:

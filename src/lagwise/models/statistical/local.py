@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import product
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,6 @@ from pydantic import BaseModel
 
 from lagwise.core.arrays import Floats, Ints
 from lagwise.core.clock import Clock
-from lagwise.core.errors import LagwiseError
 from lagwise.core.forecasts import (
     Contributions,
     Forecasts,
@@ -20,18 +19,19 @@ from lagwise.core.forecasts import (
     Picks,
     State,
     Task,
+    Term,
     Training,
     Trusted,
 )
 from lagwise.core.history import History
-from lagwise.core.outcome import BASE
+from lagwise.core.outcome import BASE, LEVEL_DRIVER
 from lagwise.core.panel import Panel
 from lagwise.core.settings.model import ModelConfig
-from lagwise.models.families import family
+from lagwise.models.fidelity import fewer_rows
 from lagwise.models.protocol import Forecaster
 from lagwise.models.statistical.curves import total
-from lagwise.models.statistical.lines import Line, Term, Timeline
-from lagwise.uncertainty.quantiles import from_volatility, shape
+from lagwise.models.statistical.lines import Line, Timeline
+from lagwise.uncertainty.quantiles import shape, with_history_band
 
 FEWEST_VALUES = 10  # to fit a model
 _FEWEST_CHEAP_ROWS = 400
@@ -73,9 +73,10 @@ class LocalModels(Forecaster):
     kind: ClassVar[type[Local]]
     method: ClassVar[str]
     note: ClassVar[str]
+    has_fixed_horizon: ClassVar[bool] = False
 
     def __init__(self, config: ModelConfig, task: Task) -> None:
-        self.config, self.task, self.fit_seconds = config, task, 0.0
+        super().__init__(config, task)
         self._fits: dict[tuple[str, int], Local | None] = {}  # by id: newer data may add series
         self._due: dict[tuple[str, int], tuple[Line, int, int]] = {}
         self._fidelity = 1.0
@@ -83,9 +84,6 @@ class LocalModels(Forecaster):
     def learn(self, line: Line, positions: Ints, values: Floats, fidelity: float) -> Local:
         """Fit consecutive positions. `values` may have gaps, but not at either end."""
         raise NotImplementedError
-
-    def check(self) -> None:
-        """The family's space has already refused what it does not know."""
 
     def fit(self, history: History, training: Training) -> Self:
         panel, self._fidelity = history.panel, training.fidelity
@@ -100,7 +98,11 @@ class LocalModels(Forecaster):
     def predict(self, history: History, origins: Origins, bands: bool) -> Forecasts:
         task, targets = self.task, len(history.panel.targets)
         point = np.empty((len(origins), task.horizon, targets))
-        offsets = from_volatility(history, origins, task) if bands else np.empty((*point.shape, 0))
+        made = (
+            with_history_band(point, history, origins, task, True)
+            if bands
+            else Forecasts.of_points(point)
+        )
         rows, columns = np.indices((len(origins), targets)).reshape(2, -1)
         for line, local, cells in self._serving(history.panel, origins[rows], columns):
             own = rows[cells]
@@ -108,27 +110,18 @@ class LocalModels(Forecaster):
             point[own, :, line.target] = local.predict(line, origins.at[own, None], ahead)
             if bands and (errors := local.deviations(task.gap + task.horizon)) is not None:
                 sizes = _NORMAL_90 * errors[task.gap :, None]
-                offsets[own, :, line.target] = sizes * shape(task.levels)
-        return Forecasts(point, offsets)
+                made.offsets[own, :, line.target] = sizes * shape(task.levels)
+        return made
 
     def explain(self, history: History, picks: Picks) -> Contributions:
         tables, fits = [], []
         for line, local, cells in self._serving(history.panel, picks.origins, picks.targets):
             at, ahead = picks.origins.at[cells, None], self.task.gap + picks.steps[cells, None]
-            terms = [Term(BASE, BASE, 0.0), *local.terms(line, at, ahead)]
-            tables.append(_table(terms, cells))
+            terms = [Term(BASE, BASE, LEVEL_DRIVER, 0.0), *local.terms(line, at, ahead)]
+            tables.append(Contributions.table_of(terms, cells))
             fits.append(local.described(line))
         notes = [self.note, *list(filter(None, fits))[:_DESCRIBED]]
         return Contributions(pd.concat(tables, ignore_index=True), self.method, tuple(notes))
-
-    def explain_offset(self, history: History, picks: Picks, level: int) -> Contributions | None:
-        return None
-
-    def darts(self) -> Any:
-        raise LagwiseError(
-            f"{family(self.config.family).title} is not fitted through Darts, so this run has no "
-            "Darts model. Forecast from the run itself, or tune a lag model such as model=lgbm."
-        )
 
     def state(self) -> State:
         fits = {key: self._fitted(key) for key in [*self._fits, *self._due]}
@@ -139,6 +132,10 @@ class LocalModels(Forecaster):
         self._clock, self._length = Clock(**state["clock"]), state["length"]
         self._fits = {(name, target): self.kind(**fit) for name, target, fit in state["lines"]}
         return self
+
+    def reaches(self, panel: Panel) -> bool:
+        """A past covariate is read a whole horizon back, so it too fixes the horizon."""
+        return not (self.has_fixed_horizon or len(panel.past))
 
     def _timeline(self, panel: Panel) -> Timeline:
         return Timeline(panel, self.config, self.task.gap + self.task.horizon, self._clock)
@@ -183,24 +180,4 @@ def _length(config: ModelConfig, panel: Panel, training: Training) -> int:
     if training.fidelity >= 1:
         return most
     fewest = max(_FEWEST_CHEAP_ROWS, 3 * max(panel.seasons, default=0))
-    return min(most, max(fewest, int(min(most, longest) * training.fidelity**0.5)))
-
-
-def _table(terms: list[Term], picks: Ints) -> pd.DataFrame:
-    def spread(part: str) -> Floats:
-        each = [np.broadcast_to(getattr(term, part), (len(picks), 1)) for term in terms]
-        return np.array(each, dtype=float)[..., 0]
-
-    labels = [
-        term.labels[int(value)] if term.labels and np.isfinite(value) else None
-        for term, values in zip(terms, spread("value"), strict=True)
-        for value in values
-    ]
-    names = {
-        "pick": np.tile(picks, len(terms)),
-        "feature": np.repeat([term.name for term in terms], len(picks)),
-        "source": np.repeat([term.source for term in terms], len(picks)),
-        "label": np.array(labels, dtype=object),
-    }
-    numbers = {part: spread(part).ravel() for part in ("value", "lag", "contribution")}
-    return pd.DataFrame(names | numbers)
+    return min(most, max(fewest, fewer_rows(min(most, longest), fewest, training.fidelity)))

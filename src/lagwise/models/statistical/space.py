@@ -14,8 +14,9 @@ from lagwise.core.settings.model import AUTO, ModelConfig
 from lagwise.core.space import Choices, Space
 from lagwise.core.splits import Splits
 from lagwise.features.calendar import calendar
+from lagwise.models.blend import members
 from lagwise.models.families import family
-from lagwise.models.members import members
+from lagwise.models.space import FamilySpace
 from lagwise.models.statistical.params import (
     LONGEST_ARIMA_SEASON,
     NET_ROWS,
@@ -25,35 +26,28 @@ from lagwise.models.statistical.params import (
 )
 
 _KEYS = ("family", "params", "max_rows", "encoders", "holidays", "events", "repair")
-_DAY = 86_400
-# Calendar fields, with the step that is too long for each and its cycle, in days.
-_FIELDS = {"hour": (1, 1), "dayofweek": (2, 7), "day": (2, 31), "month": (200, 365)}
 
 
-class LocalSpace:
+class LocalSpace(FamilySpace):
     params: ClassVar[type[Section]]
     rows: ClassVar[int]  # that a series learns from by default, unless its seasons need more
 
     def __init__(self, model: Mapping[str, Any], panel: Panel, splits: Splits, task: Task) -> None:
-        self._asked, self._panel, self._task = model, panel, task
-        lengths, window = splits.steps_before_holdout(panel), splits.holdout[0].window
-        self._lengths = lengths[lengths > 0].clip(max=window or panel.end.max())
+        super().__init__(model, panel, splits, task)
+        self._lengths = self.lengths[self.lengths > 0].clip(
+            max=splits.final.window or panel.end.max()
+        )
         for member in members(model)[1]:
             self._check(member)
 
-    def searched(self) -> dict[str, Any]:
-        return dict(self._asked)
-
     def repair(self, values: Mapping[str, Any]) -> dict[str, Any] | str:
-        longest = max(self._panel.seasons, default=0)
+        longest = max(self.panel.seasons, default=0)
         defaults = {"max_rows": max(self.rows, 4 * longest), "encoders": self._encoders()}
         return dict(values) | {k: v for k, v in defaults.items() if values.get(k, AUTO) == AUTO}
 
     def cost(self, config: ModelConfig) -> float:
         rows = self._lengths.clip(max=config.max_rows)
-        return len(self._panel.targets) * float(
-            self._work(self.params(**config.params), rows).sum()
-        )
+        return len(self.panel.targets) * float(self._work(self.params(**config.params), rows).sum())
 
     @staticmethod
     def describe(config: ModelConfig) -> str:
@@ -85,7 +79,7 @@ class LocalSpace:
             self._check_params(sample)
             encoders = sample.get("encoders", AUTO)
             named = () if encoders == AUTO else tuple(encoders)
-            calendar(self._panel.clock, 2, named, sample.get("holidays"))
+            calendar(self.panel.clock, 2, named, sample.get("holidays"))
 
     def _check_params(self, sample: Mapping[str, Any]) -> None:
         try:
@@ -109,14 +103,14 @@ class ArimaSpace(LocalSpace):
 
     def repair(self, values: Mapping[str, Any]) -> dict[str, Any] | str:
         """Without a season for them, seasonal bounds would only multiply equal candidates."""
-        if not 1 < self._panel.season <= LONGEST_ARIMA_SEASON:
+        if not 1 < self.panel.season <= LONGEST_ARIMA_SEASON:
             unused = {"max_P": 0, "max_D": 0, "max_Q": 0}
             values = {**values, "params": {**values.get("params", {}), **unused}}
         return super().repair(values)
 
     def _work(self, params: ArimaParams, rows: np.ndarray) -> np.ndarray:
         orders = params.max_p + params.max_q + params.max_P + params.max_Q
-        width = self._panel.season * max(params.max_P, params.max_Q)
+        width = self.panel.season * max(params.max_P, params.max_Q)
         return 0.02 + orders**2 * (0.0025 + 3.5e-8 * rows * (20 + width))
 
 
@@ -125,15 +119,7 @@ class HybridSpace(LocalSpace):
     rows = 3000
 
     def _encoders(self) -> list[str]:
-        """The fields that change from step to step, and that come round twice in the data."""
-        if (seconds := self._panel.clock.step_seconds) is None:
-            return []
-        step, steps = seconds / _DAY, int(self._lengths.max(initial=0))
-        return [
-            name
-            for name, (too_long, cycle) in _FIELDS.items()
-            if step < too_long and steps * step >= 1.9 * cycle
-        ]
+        return self.calendar_fields()
 
     def _work(self, params: HybridParams, rows: np.ndarray) -> np.ndarray:
         trees = params.n_estimators * min(params.max_depth, 12)
@@ -145,6 +131,6 @@ class NetSpace(LocalSpace):
     rows = 3000
 
     def _work(self, params: NetParams, rows: np.ndarray) -> np.ndarray:
-        rows, outputs = rows.clip(max=NET_ROWS), self._task.gap + self._task.horizon
+        rows, outputs = rows.clip(max=NET_ROWS), self.task.gap + self.task.horizon
         batches = np.ceil(rows / params.batch_size) * 1.5e-4 * (1 + 0.5 * params.hidden_layers)
         return 0.01 + params.epochs * (1e-3 + batches + 2e-8 * rows * outputs)

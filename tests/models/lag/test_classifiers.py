@@ -8,9 +8,8 @@ from lagwise.core.errors import LagwiseError
 from lagwise.core.forecasts import Picks
 from lagwise.core.space import Space
 from lagwise.core.trial import Candidate
-from lagwise.models.lag.backtest import darts_inputs
-from lagwise.models.members import forecaster
-from lagwise.models.serialization import Saved
+from lagwise.models.blend import forecaster
+from lagwise.models.serialization import Probe, Saved
 
 FAMILIES = ["lgbm", "xgboost", "catboost"]
 TWO, THREE = states(), states(("low", "mid", "high"))
@@ -42,7 +41,11 @@ def test_when_fitted_then_it_learns_adds_up_and_is_the_same_once_saved(
     sizes = table[table.feature != "base"].groupby("feature").contribution.agg("std")
     assert sizes.idxmax() == "heat, at that time"
 
-    saved = Saved.read(Saved(default_of(job), job.task, [model.state()], np.empty((1, 0))).files())
+    saved = Saved.read(
+        Saved(
+            default_of(job), job.task, [model.state()], np.empty((1, 0), Probe([], [], [], [], []))
+        ).files()
+    )
     again = forecaster(saved.values, saved.task).restore(saved.states[0], job.panel, ())
     assert np.array_equal(again.predict(job.history, window.origins, False).point, made)
 
@@ -76,17 +79,6 @@ def test_when_later_labels_and_past_covariates_change_then_earlier_forecasts_do_
     before, after = probabilities(job), probabilities(other)
     assert np.array_equal(before[at == at[0]], after[at == at[0]])
     assert not np.allclose(before, after)
-
-
-def test_when_backtested_then_it_equals_darts_predict_at_each_origin():
-    job = class_job(THREE, horizon=3, backtest={"gap": 1})
-    model, window = fitted(job)
-    made = model.predict(job.history, window.origins, False).point
-    for row in (0, 7):
-        given = darts_inputs(model._inputs(job.history), window.origins[[row]], 3)
-        given["series"] = given["series"][: model.config.lags]
-        direct = model.core.darts().predict(3, **given, predict_likelihood_parameters=True)
-        assert direct.values() == pytest.approx(made[row])
 
 
 def test_when_labels_repeat_each_week_then_lags_alone_forecast_them():

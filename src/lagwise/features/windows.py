@@ -1,63 +1,9 @@
-"""A table of features that knows what each column means."""
-
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+"""Statistics of windows of values that ignore what is missing."""
 
 import numpy as np
 
 from lagwise.core.arrays import Floats, Ints
 from lagwise.core.history import ratio
-from lagwise.features.scaling import Scaling
-
-# How a value is turned back for the reader: a level or a change of the row's target, or neither.
-Unit = Literal["level", "change", "plain"]
-
-
-@dataclass(frozen=True)
-class Feature:
-    source: str | None  # the user's column; None for the target being predicted
-    detail: str  # what follows the column's name, such as "same hour 7 days earlier"
-    unit: Unit = "plain"
-    lag: int | None = None  # steps before the predicted time
-    before_origin: int | None = None  # or steps before the origin, 1 being the last value seen
-    labels: tuple[str, ...] | None = None
-    includes: tuple[int, ...] = ()  # other features of the table that are added into this one
-    ours: bool = False  # made from no column of the user's, so that `detail` is its whole name
-
-    @classmethod
-    def made(cls, source: str, name: str, labels: tuple[str, ...] | None = None) -> "Feature":
-        return cls(source, name, labels=labels, ours=True)
-
-
-class FeatureTable:
-    def __init__(self) -> None:
-        self.features: list[Feature] = []
-        self._columns: list[Floats] = []
-
-    def add(self, feature: Feature, values: Floats | Ints) -> None:
-        self.features.append(feature)
-        self._columns.append(np.asarray(values, dtype=np.float32))
-
-    def matrix(self) -> Floats:
-        return np.array(self._columns).T
-
-
-@dataclass(frozen=True)
-class Design:
-    """Rows ready for a learner."""
-
-    table: FeatureTable
-    scaling: Scaling
-    level: str | None  # what the scaling's level is, in words, if there is one
-
-    @cached_property
-    def features(self) -> Floats:
-        return self.table.matrix()
-
-    @property
-    def categorical(self) -> list[int]:
-        return [i for i, feature in enumerate(self.table.features) if feature.labels is not None]
 
 
 class Window:
@@ -123,3 +69,7 @@ def latest(values: Floats) -> Floats:
 def indicators(codes: Floats, wanted: Ints) -> Floats:
     """A new last axis that says which of `wanted` each code is; NaN where it is missing."""
     return np.where(np.isnan(codes)[..., None], np.nan, codes[..., None] == wanted)
+
+
+def first_finite(*levels: Floats) -> Floats:
+    return np.select([np.isfinite(level) for level in levels], levels, 0.0)

@@ -13,7 +13,7 @@ from lagwise.models.estimators.lgbm import LightGBM
 from lagwise.models.estimators.scikit import Scikit
 from lagwise.models.families import FAMILIES
 
-LAG_FAMILIES = [name for name, kind in FAMILIES.items() if kind.forecaster.startswith("lagged")]
+LAG_FAMILIES = [name for name, kind in FAMILIES.items() if kind.space.startswith("lag.space")]
 
 
 def points(job, values=None):
@@ -151,7 +151,7 @@ def test_when_series_differ_in_every_way_then_each_gets_a_sensible_forecast(mode
 
 
 def test_when_fifty_series_have_four_folds_then_there_are_four_fits_each_on_all(monkeypatch):
-    from lagwise.models.lag import model
+    from lagwise.models.lag import sampling as model
 
     seen, draw = [], model.draw_origins
 

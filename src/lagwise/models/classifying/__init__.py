@@ -1,1 +1,0 @@
-"""Targets that are labels. Where forecasts have an axis of targets, these have one of classes."""
