@@ -119,8 +119,8 @@ def test_when_newer_covariates_end_too_soon_then_the_dates_are_named(run):
 def test_when_future_rows_are_missing_then_the_run_finishes_and_says_what_it_needs(tmp_path):
     model = {"output_chunk_shift": 4}
     outcome = tune(tmp_path, shops(120), "ridge", model, search="none")
-    assert outcome.forecast.empty
-    assert "'price' from 2023-05-02 to 2023-05-12" in outcome.summary.warnings[0]
+    assert len(outcome.forecast) == 14 and outcome.forecast.point.between(20, 140).all()
+    assert "'price' and 'weather' from 2023-05-02 to 2023-05-12" in outcome.summary.warnings[0]
     assert outcome.shap.step.min() == outcome.holdout.step.min() == 5
     assert (tmp_path / "report.html").exists()
 

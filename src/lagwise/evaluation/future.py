@@ -30,7 +30,8 @@ def coming_origins(panel: Panel, task: Task, align: str) -> Origins:
 def unknown_ahead(panel: Panel, task: Task) -> Bools:
     """For each future covariate: whether it ends before the forecast does in every series."""
     seen, last = np.isfinite(panel.future.values), panel.end + task.gap + task.horizon - 1
-    reaches = (seen & (np.arange(seen.shape[1]) >= last[:, None])[..., None]).any(axis=1)
+    late = np.arange(seen.shape[1]) >= last[:, None]
+    reaches = np.asarray((seen & late[..., None]).any(axis=1))
     is_current = panel.end == panel.end.max()
     return np.asarray(
         seen.any(axis=(0, 1)) & ~reaches[is_current].any(axis=0) & (not panel.clock.has_events)

@@ -10,9 +10,11 @@ from lagwise.core.panel import Panel
 from lagwise.core.settings import Settings
 from lagwise.core.settings.folds import BacktestSettings
 from lagwise.core.splits import Fold, Splits
+from lagwise.core.typed_time import compare_times
 from lagwise.core.words import DAY
 
 _FOLDS = 3
+_FEWEST_DAYS = 6  # or horizons; with less data, origins cannot be a day apart
 _HOLDOUT_SHARE, _BACKTEST_SHARE = 0.15, 0.4
 # More origins than these add time and little certainty. A forecast is one series from one origin.
 _MOST_HOLDOUT_ORIGINS, _MOST_HOLDOUT_FORECASTS = 28, 30_000
@@ -32,12 +34,45 @@ def lay_splits(panel: Panel, settings: Settings, gap: int) -> Splits:
     backtest, horizon = settings.backtest, settings.horizon or default_horizon(panel)
     by_end = backtest.align == "end"
     length = int((panel.end - panel.start).max() if by_end else panel.end.max() - panel.start.min())
-    room = _Room(length, horizon, gap, len(panel.ids), len(panel.targets), backtest)
+    day = _rehearsed_day(panel, horizon, gap, length)
+    room = _Room(length, horizon, gap, len(panel.ids), len(panel.targets), backtest, day)
+
     count = room.holdout_origins(settings.holdout.origins)
-    held = tuple(-gap - horizon * back for back in range(count, 0, -1))
-    stop = min(held[0], _end_offset(panel, backtest))
-    holdout = Fold(held, room.window)
-    return Splits(horizon, gap, backtest.align, room.folds(stop, count), (holdout,))
+    last, pitch = -room.whole_days(gap + horizon), room.whole_days(horizon)
+    held = Fold(tuple(last - pitch * back for back in reversed(range(count))), room.window)
+    stop = min(held.cutoff, _end_offset(panel, backtest))
+    folds = room.folds(stop, count)
+    if day > 1 and gap and not by_end:
+        held = _in_local_time(held, panel, 0)
+        folds = tuple(
+            _in_local_time(fold, panel, min(stop, held.cutoff) - gap - horizon) for fold in folds
+        )
+    return Splits(horizon, gap, backtest.align, folds, (held,))
+
+
+def _rehearsed_day(panel: Panel, horizon: int, gap: int, length: int) -> int:
+    """The steps in a day, where origins should fall at the real forecast's time of day; else 1.
+
+    With no gap, a horizon of part of a day is forecast back to back, and so at any time.
+    """
+    day = DAY / (panel.clock.step_seconds or DAY)
+    if (
+        day % 1
+        or not (gap or horizon % day == 0)
+        or length < _FEWEST_DAYS * max(day, gap + horizon)
+    ):
+        return 1
+    return int(day)
+
+
+def _in_local_time(fold: Fold, panel: Panel, latest: int) -> Fold:
+    """Origins before a clock change move, so as to keep the real one's time on the wall clock."""
+    times = pd.DatetimeIndex(panel.clock.times(panel.end.max() + np.array([*fold.origins, 0])))
+    if times.tz is None:
+        return fold
+    ahead = np.asarray((times.tz_localize(None) - times.tz_convert(None)).total_seconds())
+    moved = np.array(fold.origins) + (ahead[-1] - ahead[:-1]) // panel.clock.step_seconds
+    return Fold(tuple(np.minimum(moved, latest).astype(int).tolist()), fold.window)
 
 
 def with_refits(splits: Splits, every: int) -> Splits:
@@ -61,6 +96,10 @@ class _Room:
     series: int
     targets: int
     asked: BacktestSettings
+    day: int  # origins lie a whole number of these before the real one
+
+    def whole_days(self, count: int) -> int:
+        return -(-count // self.day) * self.day
 
     @property
     def window(self) -> int | None:
@@ -72,16 +111,17 @@ class _Room:
         return self._steps(self.asked.min_train) or self.window or least
 
     def holdout_origins(self, asked: float | None) -> int:
+        pitch = self.whole_days(self.horizon)
         if asked is not None:
-            return self._count(asked, self.horizon)
+            return self._count(asked, pitch)
         most = min(_MOST_HOLDOUT_ORIGINS, max(3, _MOST_HOLDOUT_FORECASTS // self.series))
         # A verdict needs several origins, so short data gives up a larger share of itself.
-        enough = min(5, int(2 * _HOLDOUT_SHARE * self.length / self.horizon))
-        return int(np.clip(_HOLDOUT_SHARE * self.length // self.horizon, max(1, enough), most))
+        enough = min(5, int(2 * _HOLDOUT_SHARE * self.length / pitch))
+        return int(np.clip(_HOLDOUT_SHARE * self.length // pitch, max(1, enough), most))
 
     def folds(self, stop: int, held: int) -> tuple[Fold, ...]:
         """Folds whose forecasts all end before the offset `stop`."""
-        last = stop - self.gap - self.horizon
+        last = -self.whole_days(self.gap + self.horizon - stop)
         free = self.length + last - self.min_train  # how far before `last` an origin may lie
         if self.window is not None and self.window <= self.gap + 1:
             raise LagwiseError(f"backtest.window must be at least {self.gap + 2} steps.")
@@ -104,7 +144,8 @@ class _Room:
     def _stride(self, usual: int, count: int) -> int:
         """A horizon, or less where the data is short: overlapping forecasts beat having few."""
         each = self.asked.origins if isinstance(self.asked.origins, int) else self._fewest_origins
-        return int(np.clip(usual // max(1, count * each - 1), 1, self.horizon))
+        room = usual // max(1, count * each - 1) // self.day * self.day
+        return int(np.clip(room, self.day, self.whole_days(self.horizon)))
 
     @property
     def _fewest_origins(self) -> int:
@@ -152,15 +193,4 @@ def _end_offset(panel: Panel, backtest: BacktestSettings) -> int:
     if backtest.align == "end":
         raise LagwiseError("backtest.end is a date, so it needs backtest.align=calendar.")
     times = panel.clock.times(np.arange(panel.end.max()))
-    try:
-        if not isinstance(times, pd.DatetimeIndex):
-            return int((times <= int(backtest.end)).sum()) - len(times)
-        if pd.Timestamp(backtest.end).tz is not None:
-            return int((times <= pd.Timestamp(backtest.end)).sum()) - len(times)
-        whole = ":" not in backtest.end
-        end = pd.Period(backtest.end).end_time if whole else pd.Timestamp(backtest.end)
-        return int((times.tz_localize(None) <= end).sum()) - len(times)
-    except (ValueError, TypeError):
-        raise LagwiseError(
-            f"backtest.end={backtest.end} is not a time like the data's, such as {times[-1]}."
-        ) from None
+    return -int((compare_times(times, backtest.end, "backtest.end") > 0).sum())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from lagwise.core.arrays import Floats, Ints
 from lagwise.features.rows import FeatureRows
@@ -32,13 +32,14 @@ class Feature:
 Columns = Iterator[tuple[Feature, Floats | Ints]]
 
 
-class FeatureSpec(BaseModel, frozen=True, extra="forbid"):
+class FeatureSpec(BaseModel):
     """A named recipe for some columns. To add one, subclass this and list it in defaults.py.
 
     Saved models hold specs by their class's name, so what one computes must never change. Give it
     a new field, whose default is the old behaviour, instead.
     """
 
+    model_config = ConfigDict(frozen=True, extra="forbid")
     kinds: ClassVar[dict[str, type["FeatureSpec"]]] = {}
 
     def __init_subclass__(cls) -> None:

@@ -1,17 +1,14 @@
 """Cuts the data at an intervention, so that nothing after it can reach a model."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from lagwise.core.arrays import Bools
-from lagwise.core.clock import Clock
 from lagwise.core.errors import LagwiseError
 from lagwise.core.panel import Columns, Panel
 from lagwise.core.settings import Settings
 from lagwise.core.settings.data import DataSettings
+from lagwise.core.typed_time import compare_times
 from lagwise.data.seasons import infer_seasons
 from lagwise.data.table import listing
 from lagwise.evaluation.placebos import observed_after, usual_history
@@ -45,19 +42,14 @@ def _position(panel: Panel, asked: str) -> int:
     """The first step that the intervention touched."""
     times = panel.clock.times(np.arange(panel.end.max()))
     first, last = times[[panel.start.min(), -1]].astype(str)
-    try:
-        times, time = _comparable(times, asked, panel.clock)
-        at = int(np.argmax(times >= time))
-    except (ValueError, TypeError):
-        raise LagwiseError(
-            f"intervention={asked} is not a time like the data's. Write it like {last}."
-        ) from None
+    side = compare_times(times, asked, "intervention")
+    at = int(np.argmax(side >= 0))
     if at <= panel.start.min():
         raise LagwiseError(
             f"intervention={asked} needs target values both before it and from it on. The data "
             f"runs from {first} to {last}."
         )
-    if times[at] != time:
+    if side[at]:
         # Which of the two holds the date depends on whether steps are named by start or end.
         earlier, later = times[[at - 1, at]].astype(str)
         raise LagwiseError(
@@ -67,39 +59,27 @@ def _position(panel: Panel, asked: str) -> int:
     return at
 
 
-def _comparable(times: pd.Index, asked: str, clock: Clock) -> tuple[pd.Index, Any]:
-    """A time with no offset is local, and a bare date stands for its first step."""
-    if not clock.has_dates:
-        return times, int(asked)
-    time = pd.to_datetime(asked, format="ISO8601")
-    if time.tz is not None:
-        return times, time
-    local = pd.DatetimeIndex(times).tz_localize(None)
-    return (local.normalize() if time == time.normalize() and ":" not in asked else local), time
-
-
 def _cut(panel: Panel, at: int) -> Panel:
     """Targets and past covariates from `at` on move to `withheld`. Future covariates stay."""
     kept, notes = panel.start < at, panel.notes
     ids = np.array(panel.ids, dtype=object)
     if not kept.all():
         notes += (f"Series that begin after the intervention are left out: {listing(ids[~kept])}.",)
-    later = np.concatenate([role.values[kept, at:] for role in (panel.targets, panel.past)], axis=2)
+    panel = panel.take(np.flatnonzero(kept))
+    later = np.concatenate([role.values[:, at:] for role in (panel.targets, panel.past)], axis=2)
     return replace(
         panel,
-        ids=tuple(ids[kept]),
-        targets=_until(panel.targets, kept, at),
-        past=_until(panel.past, kept, at),
-        future=replace(panel.future, values=panel.future.values[kept]),
-        static=replace(panel.static, values=panel.static.values[kept]),
+        targets=_until(panel.targets, at),
+        past=_until(panel.past, at),
+        ignored=_until(panel.ignored, at),
         withheld=Columns((*panel.targets.columns, *panel.past.columns), later),
         notes=notes,
     )
 
 
-def _until(role: Columns, series: Bools, at: int) -> Columns:
+def _until(role: Columns, at: int) -> Columns:
     """Labels first seen later go too, since their number shapes a model's features."""
-    values = role.values[series]
+    values = role.values.copy()
     values[:, at:] = np.nan
     counts = np.nan_to_num(values, nan=0).max(axis=(0, 1), initial=0) + 1
     columns = (

@@ -10,6 +10,7 @@ from lagwise.core.forecasts import Origins
 from lagwise.core.outcome import Outcome, probability_column
 from lagwise.core.settings import ExplainSettings
 from lagwise.core.splits import Fold
+from lagwise.core.typed_time import compare_times
 from lagwise.evaluation.backtest import Backtest
 from lagwise.evaluation.future import coming_origins
 from lagwise.evaluation.window import EvaluationWindow
@@ -88,14 +89,7 @@ def _matching(times: pd.Series, asked: str | None) -> np.ndarray:
         raise LagwiseError("This run has no forecast of that series. Choose another explain.id.")
     if asked is None:
         return np.ones(len(times), dtype=bool)
-    try:
-        if pd.api.types.is_integer_dtype(times):
-            found = times == int(asked)
-        else:
-            time = pd.Timestamp(asked)
-            found = (times if time.tz else times.dt.tz_localize(None)) == time
-    except ValueError:
-        found = times.isna()
+    found = compare_times(pd.Index(times), asked, "explain.at") == 0
     if not found.any():
         raise LagwiseError(
             f"explain.at={asked} is not a time that was forecast. The forecasts to explain "

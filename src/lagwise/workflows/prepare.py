@@ -1,5 +1,7 @@
 """What comes before the first fit: reading, laying folds, and refusing what cannot work."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,20 +31,24 @@ _TASK_BYTES = 500 * 2**20  # a fit, and a batch of forecasts
 
 
 def read(
-    data: DataSettings, table: Any, like: Panel | None = None, labels: bool = False
+    data: DataSettings,
+    table: Any,
+    like: Panel | None = None,
+    labels: bool = False,
+    attributes: Sequence[str] = (),
 ) -> tuple[Panel, DataSettings]:
     if table is None and data.path is None and data.dataset and not is_bundled(data.dataset):
         from lagwise.models.datasets import darts_table
 
         table, data = darts_table(data)
-    return read_panel(data, table, like, labels)
+    return read_panel(data, table, like, labels, attributes)
 
 
 def prepare(settings: Settings, table: Any) -> tuple[Settings, Backtest]:
     """The job, and the settings with what was inferred filled in."""
     labels = classifies(settings.model)
     _check_kind(settings, labels)
-    panel, data = read(settings.data, table, labels=labels)
+    panel, data = read(settings.data, table, labels=labels, attributes=_attributes(settings))
     if settings.intervention is not None:
         settings, panel, data = interrupt(settings, panel, data)
     gap = steps(settings.backtest.gap, int((panel.end - panel.start).max()))
@@ -70,6 +76,12 @@ def check(job: Backtest, space: Space, workers: Workers, observer: Observer) -> 
         return None
     Stage("Checking", workers, Observer()).run("check", [(default,)])
     return Candidate(default)
+
+
+def _attributes(settings: Settings) -> list[str]:
+    """The columns with one value for each series that other settings may name."""
+    named = (one.get("holidays") for one in members(settings.model)[1])
+    return [name for name in named if isinstance(name, str)]
 
 
 def _longest_shift(model: dict[str, Any]) -> int:
@@ -117,7 +129,8 @@ def _check_metric(job: Backtest) -> None:
 
 
 def _check_future_covariates(job: Backtest, default: dict[str, Any], observer: Observer) -> None:
-    window = job.window(job.splits.holdout)
+    given = History(job.panel)  # with nothing assumed
+    window = replace(job.window(job.splits.holdout), history=given)
     scored = np.isfinite(window.actual[:, -1]).any(axis=1) & (
         window.offsets == window.offsets.max()
     )
@@ -127,5 +140,5 @@ def _check_future_covariates(job: Backtest, default: dict[str, Any], observer: O
             "The future covariates end too soon for model.lags_future_covariates. "
             f"Needed: {lacks}. Add those rows, or use smaller lags."
         )
-    if lacks := job.kind.future(History(job.panel), job.task, default, job.splits.align)[1]:
+    if lacks := job.kind.future(given, job.task, default, job.splits.align)[1]:
         observer.note(f"Tuning goes ahead, but the real forecast will need {lacks}.")

@@ -43,7 +43,7 @@ def test_when_fitted_then_it_learns_adds_up_and_is_the_same_once_saved(
 
     saved = Saved.read(
         Saved(
-            default_of(job), job.task, [model.state()], np.empty((1, 0), Probe([], [], [], [], []))
+            default_of(job), job.task, [model.state()], np.empty((1, 0)), Probe([], [], [], [], [])
         ).files()
     )
     again = forecaster(saved.values, saved.task).restore(saved.states[0], job.panel, ())

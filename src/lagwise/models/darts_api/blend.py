@@ -59,4 +59,4 @@ def backtest(members: Members, history: History, origins: Origins, bands: bool) 
         last_points_only=False,
         predict_likelihood_parameters=bands,
     )
-    return made.raw  # type: ignore[no-any-return]
+    return made.raw

@@ -174,14 +174,14 @@ class PanelModel(GlobalForecastingModel):
         return state | {"_longer": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _trusted=())  # a file cannot vouch for itself
+        self.__dict__.update(state, _trusted=())  # a file cannot vouch for itself
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Fitted members never change, so copies share them."""
         twin = object.__new__(type(self))
         shared = {name: vars(self)[name] for name in ("_members", "_longer") if name in vars(self)}
         own = {name: value for name, value in vars(self).items() if name not in shared}
-        vars(twin).update(copy.deepcopy(own, memo), **shared)
+        twin.__dict__.update(copy.deepcopy(own, memo), **shared)
         return twin
 
     @cached_property
@@ -195,7 +195,7 @@ class PanelModel(GlobalForecastingModel):
         return self._fitted
 
     def _holding(self, blueprint: Blueprint, members: Members) -> Self:
-        self._fitted, self._fit_called, vars(self)["_members"] = blueprint, True, members
+        self._fitted, self._fit_called, self._members = blueprint, True, members
         self._longer: Members | None = None
         self._uses_past_covariates = bool(len(blueprint.panel.past))
         self._uses_future_covariates = bool(len(blueprint.panel.future))
@@ -294,9 +294,8 @@ class PanelModel(GlobalForecastingModel):
         return BacktestSeries(raw, build)
 
     def _backtested(self, given: Given, index: int, output: _Output, asked: dict[str, Any]) -> Any:
-        series, past, future = (
-            group and group[0] for group in (given.series, given.past, given.future)
-        )
+        series = given.series[0]
+        past, future = (group and group[0] for group in (given.past, given.future))
         keys = (
             "forecast_horizon",
             "start",

@@ -8,8 +8,11 @@ from scipy.special import softmax
 from lagwise.core.arrays import Floats, Ints
 from lagwise.core.forecasts import Forecasts, State, Trusted
 from lagwise.core.outcome import BASE, LEVEL_DRIVER
+from lagwise.core.settings.model import ModelConfig
 from lagwise.features import defaults
-from lagwise.features.spec import Feature, FeatureTable
+from lagwise.features.layout import Layout
+from lagwise.features.scaling import ScalingSpec
+from lagwise.features.spec import Feature, FeatureSpec, FeatureTable
 from lagwise.models.estimators.base import Learner, Spec, TrainingRows
 from lagwise.models.families import family
 from lagwise.models.lag.encoding import CategoryEncoding
@@ -26,7 +29,12 @@ class ClassificationHead(Head):
     """A class that training never saw has probability zero. If it saw only one, that has all."""
 
     method = Learner.method
-    default_features = staticmethod(defaults.for_labels)
+
+    @staticmethod
+    def default_features(
+        layout: Layout, config: ModelConfig, labels: Floats
+    ) -> tuple[ScalingSpec, list[FeatureSpec]]:
+        return defaults.for_labels(layout, config, labels)
 
     def check(self) -> None:
         self._unfitted(2).check()
