@@ -42,6 +42,7 @@ def test_when_tracking_fails_then_the_run_stands_and_is_logged_once_later(
     assert parent.info.status == "FINISHED"
     assert parent.data.params["horizon"] == "7"
     assert parent.data.metrics["holdout.mase"] == result.summary.holdout["mase"]
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)  # MLflow 3.0 downloads from no other store
     page = client.download_artifacts(parent.info.run_id, "report.html", str(tmp_path))
     assert Path(page).read_bytes() == result.report.read_bytes()
     logged = {run.info.run_name: run.data.metrics.get("score") for run in runs if run != parent}

@@ -136,7 +136,8 @@ def test_when_stores_are_swept_through_a_launcher_then_no_file_has_a_password(
         "tracking.uri=https://ann:s3cret@127.0.0.1,b",
     ],
 )
-def test_when_a_refused_setting_holds_a_secret_then_it_is_not_repeated(refusal, word):
+def test_when_a_refused_setting_holds_a_secret_then_it_is_not_repeated(refusal, word, monkeypatch):
+    monkeypatch.setattr("lagwise.search.workers._cluster", lambda *_: pytest.fail("it connected"))
     assert "s3cret" not in refusal(word, "workers=1")
     assert not list(Path().iterdir())
 

@@ -40,7 +40,7 @@ def plan_jobs(request: Request) -> list[SweepJob]:
     # In one order however they were typed, so that a job keeps its folder.
     several = sorted((not o.is_group, o.key) for o in overrides if len(o.values) > 1)
     each = [[Override(o.key, (value,)) for value in o.values] or [o] for o in overrides]
-    jobs = {}
+    jobs: dict[str, SweepJob] = {}
     for combination in itertools.product(*each):
         by_key = {override.key: override for override in combination}
         words = [str(by_key[key]) for _, key in several]
