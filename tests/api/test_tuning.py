@@ -98,7 +98,7 @@ def test_when_an_argument_is_at_fault_then_the_error_is_ours(arguments, expected
 
 
 SCRIPT = """
-import logging, sys, warnings
+import logging, warnings
 import lagwise
 
 def state():
@@ -108,11 +108,13 @@ def state():
 
 before = state()
 options = dict(target="sales", id="store", model="ridge", search="none", verbose=False)
+options |= dict(horizon=7, backtest={"folds": 2}, holdout={"origins": 2})
 runs = [lagwise.tune("sales.csv", workers=count, **options) for count in (2, 1)]
 runs[0].forecast(), runs[0].explain(), repr(lagwise.load(runs[0].path))
 assert runs[0].path != runs[1].path
 assert state() == before, (before, state())
-assert "hydra" not in sys.modules
+from hydra.core.global_hydra import GlobalHydra
+assert not GlobalHydra.instance().is_initialized()
 """
 
 

@@ -20,8 +20,9 @@ def call(*words, **options):
 
 
 def test_when_the_wheel_is_installed_then_both_commands_run_outside_the_checkout(
-    tmp_path, sales_file
+    tmp_path, sales_file, monkeypatch
 ):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     call(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=CHECKOUT)
     home = tmp_path / "environment"
     venv.create(home, symlinks=sys.platform != "win32")

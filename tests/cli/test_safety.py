@@ -130,7 +130,6 @@ def test_when_stores_are_swept_through_a_launcher_then_no_file_has_a_password(
         "data.path=https://127.0.0.1/a.csv?token=s3cret",
         "data.path=https://127.0.0.1/a.csv?odd_name=s3cret",
         "data.covariates_path=https://s3cret@127.0.0.1/a.csv",
-        "model.params.api_key=s3cret",
         "horizon=https://ann:s3cret@127.0.0.1",
         "https://ann:s3cret@127.0.0.1/a.csv",
         "tracking.uri=https://ann:s3cret@127.0.0.1,b",
@@ -140,6 +139,11 @@ def test_when_a_refused_setting_holds_a_secret_then_it_is_not_repeated(refusal, 
     monkeypatch.setattr("lagwise.search.workers._cluster", lambda *_: pytest.fail("it connected"))
     assert "s3cret" not in refusal(word, "workers=1")
     assert not list(Path().iterdir())
+
+
+def test_when_an_estimator_is_given_a_key_then_it_is_refused_before_it_can_be_saved(refusal):
+    message = refusal("--cfg", "job", "model=sklearn", "model.params.api_key=s3cret")
+    assert "environment variables" in message and "s3cret" not in message
 
 
 def test_when_names_hold_control_codes_or_polish_then_a_cp1252_console_shows_escapes(tuned):
