@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lagwise.core.arrays import Floats, Ints
+from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.history import ratio
 from lagwise.features.events.robust import MAD_TO_DEVIATION, group_mean, group_median
-from lagwise.features.events.sightings import Sightings
+from lagwise.features.events.sightings import ENOUGH, Sightings
 from lagwise.features.events.steps import YEAR
 
 _YEARLY_DECAY = 0.85  # of a sighting's weight
 _DRIFT = 0.15  # how much an effect is believed to vary between sightings, as a share of itself
 _WEEKEND = 0.7  # a weekday below this share of the others is taken for a day off
+_WIDEST = 1.5
 _TINY = 1e-12
 
 
@@ -50,6 +51,17 @@ def estimate(seen: Sightings) -> Effect:
     return Effect((by_slot - 1).clip(-1), flattening, spread)
 
 
+def borrowed(effects: list[Effect], count: int) -> Effect | None:
+    """The median effect of `count` events of one sort, of which these had any."""
+    if len(effects) < max(ENOUGH, 0.6 * count):
+        return None
+    lifts = np.array([one.lift for one in effects] + [0 * effects[0].lift] * (count - len(effects)))
+    flattening = np.median([one.flattening for one in effects], axis=0)
+    typical, each = np.median(lifts, axis=0), lifts[:, -1].mean(axis=1)
+    spread = min(each.std() / (stake(1 + typical[-1].mean()) + _TINY), _WIDEST)
+    return Effect(typical, flattening, float(spread))
+
+
 def _weights(seen: Sightings) -> Floats:
     years = (seen.positions.max() - seen.positions) * seen.of.steps.days / YEAR
     return np.asarray(_YEARLY_DECAY**years)
@@ -63,9 +75,9 @@ def _pooled(seen: Sightings, lifts: Floats) -> tuple[Floats, float]:
     # A line's only sighting has nothing but the panel to vouch for it.
     reach = 3 * np.hypot(noise, MAD_TO_DEVIATION * np.median(np.abs(lifts - middle)))
     lifts = np.where(count[line] > 1, lifts, np.clip(lifts, middle - reach, middle + reach))
-    centre = group_median(line, lifts, size)[line]
-    reach = 3 * np.hypot(noise, _DRIFT * stake(1 + centre))
-    lifts = np.clip(lifts, centre - reach, centre + reach)
+    current = _since_change(line, lifts - _tamed(line, lifts, noise, size))
+    line, lifts, noise, weights = line[current], lifts[current], noise[current], weights[current]
+    lifts, count = _tamed(line, lifts, noise, size), np.bincount(line, minlength=size)
     own, has = group_mean(line, lifts, weights, size), count > 0
     # How much an event varies beyond the noise of ordinary days.
     excess = ((lifts - own[line]) ** 2 - noise**2 * (1 - 1 / count[line])).sum()
@@ -78,7 +90,23 @@ def _pooled(seen: Sightings, lifts: Floats) -> tuple[Floats, float]:
     lift = np.full(size + 1, panel)
     lift[:-1][has] = shrunk
     unsure = drift + doubt.mean() + (seen.dates == 1) * at_stake / 4
-    return lift, float(min(np.sqrt(unsure / (np.mean(stake(1 + shrunk) ** 2) + _TINY)), 1.5))
+    return lift, float(min(np.sqrt(unsure / (np.mean(stake(1 + shrunk) ** 2) + _TINY)), _WIDEST))
+
+
+def _tamed(lines: Ints, lifts: Floats, noise: Floats, size: int) -> Floats:
+    """With each sighting pulled to within reach of its line's median."""
+    centre = group_median(lines, lifts, size)[lines]
+    reach = 3 * np.hypot(noise, _DRIFT * stake(1 + centre))
+    return np.clip(lifts, centre - reach, centre + reach)
+
+
+def _since_change(lines: Ints, excess: Floats) -> Bools:
+    """All sightings, or just a line's latest ones if enough of them broke with the rest."""
+    side = np.sign(excess)
+    spell = np.cumsum((np.diff(side, prepend=2) != 0) | (np.diff(lines, prepend=-1) != 0))
+    last = np.searchsorted(lines, lines, side="right") - 1
+    changed = (side[last] != 0) & (np.bincount(spell)[spell[last]] >= ENOUGH)
+    return np.asarray(~changed | (spell == spell[last]))
 
 
 def _shrunk(own: Floats, error: Floats, drift: Floats, count: Ints) -> tuple[float, Floats, Floats]:
@@ -101,7 +129,7 @@ def _flattening(seen: Sightings, log_shares: Floats, lift: Floats) -> Floats:
     """The slope of the log factor on the weekday's log share, by ridge regression within lines."""
     steps, size = seen.of.steps, len(lift) - 1
     typical = np.average(lift[seen.lines], weights=np.abs(lift[seen.lines]) + _TINY)
-    weekdays = np.unique(steps.phase[seen.cells.positions] // steps.slots)
+    weekdays = np.unique(steps.weekday[seen.cells.positions])
     if len(weekdays) < 2 or abs(typical) < 1e-3 or typical < -0.97:
         return np.zeros_like(lift)
     by_day = seen.of.profile[np.unique(seen.lines)].reshape(-1, 7, steps.slots).mean(axis=2)

@@ -8,13 +8,15 @@ from scipy.special import log_ndtr, ndtri, xlogy
 from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.history import ratio
 from lagwise.features.events.lines import Lines
-from lagwise.features.events.robust import ranked, winsorized
+from lagwise.features.events.robust import MAD_TO_DEVIATION, quantile, ranked, winsorized
 from lagwise.features.events.rules import Event, rule_dates, unasked
-from lagwise.features.events.sightings import Cells, Sightings
+from lagwise.features.events.sightings import ENOUGH, Cells, Sightings
 from lagwise.features.events.steps import Steps
 
 _AGREEING = (2 / 3, 0.85, 1)  # shares of the sightings; the rest may have been spoiled
-ENOUGH = 3  # sightings
+_LATELY = 1.5  # more evidence is asked of an event that only its latest sightings show
+_TIED = 0.3  # scores this close share a rank
+_ROW_APART = 1000.0  # more than any tamed score
 
 
 def evidence(scores: Floats) -> Floats:
@@ -32,6 +34,13 @@ def evidence(scores: Floats) -> Floats:
         found += xlogy(rest, ratio(rest, count)) - xlogy(rest, -np.expm1(log_chance))
         best = np.fmax(best, np.where(np.exp(log_chance) * count < agreeing, found, 0))
     return best
+
+
+def with_latest(scores: Floats) -> Floats:
+    """The rows, and then each with only its latest sightings: an event may have begun lately."""
+    later = np.isfinite(scores)[..., ::-1].cumsum(axis=-1)[..., ::-1]
+    latest = (later <= ENOUGH) & (later[..., :1] > ENOUGH + 1)
+    return np.concatenate([scores, np.where(latest, scores, np.nan)])
 
 
 def among(scores: Floats, ordinary: Floats) -> Floats:
@@ -52,8 +61,12 @@ class Scores:
         self.lines, self.hidden, positions = lines, hidden, np.arange(lines.values.shape[1])
         values, self.usual = lines.grid(positions, hidden)
         self.noise = noise = lines.noise(values, self.usual, positions, hidden)
-        away = lines.daily(values, self.usual, positions) - noise.bias[:, None]
-        each = _tamed(away / noise.day[:, None])
+        away = lines.daily(values, self.usual * (1 + noise.bias[:, None]), positions)
+        starts = lines.day_starts(positions)
+        each = _tamed(away / noise.day[:, lines.steps.weekday[starts]])
+        self._ladder = (np.sort(np.nan_to_num(each, nan=_ROW_APART / 2)) + self._rungs).ravel()
+        self._known = np.isfinite(each).sum(axis=1)
+        each = self._unskewed(each)
         count = np.isfinite(each).sum(axis=0)
         together = ratio(np.nansum(each, axis=0), np.sqrt(count))
         spread = np.nan_to_num(winsorized(together[None], np.array([False]))[1][0])
@@ -62,14 +75,31 @@ class Scores:
         self._correlation = float(np.clip((spread**2 / 0.8 - 1) / others, 0, 1))
         self.days = self._with_panel(each)
         # An event may show in any line, so a single line has to prove more.
-        self.handicap = np.append(0, np.full(len(each), np.log(len(each)) + 1))
+        handicap = np.append(0, np.full(len(each), np.log(len(each)) + 1))
+        self.handicap = np.append(handicap, handicap + _LATELY)
+        self._plain = self.without(hidden)
 
     def of(self, seen: Sightings) -> Floats:
         """By row and date."""
         _, dates = np.unique(seen.began, return_inverse=True)
         each = np.full((len(self.usual), seen.dates), np.nan)
         each[seen.lines, dates] = _tamed(seen.lifts() / seen.noise)
-        return self._with_panel(each)
+        return with_latest(self._with_panel(self._unskewed(each)))
+
+    def without(self, marked: Bools) -> Floats:
+        """The scores of the days that hold none of these steps."""
+        days = np.logical_or.reduceat(marked, self.lines.day_starts(np.arange(marked.shape[1])), 1)
+        return np.where(np.vstack([days.mean(axis=0) > 0.5, days]), np.nan, self.days)
+
+    def surroundings(self, row: int, positions: Ints) -> tuple[Floats, float]:
+        """The median score of the days around each position, and their spread if it is above 1."""
+        steps = self.lines.steps
+        reach = np.arange(1, 11 if steps.is_daily else 4)
+        days = steps.units[positions][:, None] + np.append(-reach, reach)
+        scores = self._plain[row % len(self.days)].take(days, mode="clip")
+        middle = np.nan_to_num(quantile(scores, 0.5))
+        spread = MAD_TO_DEVIATION * quantile(np.abs(scores - middle[:, None]).ravel(), 0.5)
+        return middle, float(np.fmax(spread, 1))
 
     def usual_without(self, cells: Cells) -> Floats:
         """The usual values, with these steps kept out of them as well."""
@@ -80,13 +110,32 @@ class Scores:
     def screened(self) -> dict[Event, float]:
         """The evidence for each rule that is tried unasked, all at once."""
         found: dict[Event, float] = {}
-        rows = self.days[: 1 if len(self.days) == 2 else None]
-        padded = np.pad(rows, ((0, 0), (0, 1)), constant_values=np.nan)
+        padded = np.pad(self.days, ((0, 0), (0, 1)), constant_values=np.nan)
         for events, units in _rule_units(self.lines.steps):
-            strength = evidence(padded.take(units, axis=1, mode="clip"))
-            best = (strength - self.handicap[: len(rows), None]).max(axis=0)
+            scores = padded.take(units, axis=1, mode="clip")
+            # Most rules have nothing to show, and this rules them out cheaply.
+            rows, rules = np.nonzero(
+                np.nansum(scores**2, axis=-1) > 1.2 * np.isfinite(scores).sum(-1)
+            )
+            strength = evidence(with_latest(scores[rows, rules])).reshape(2, -1)
+            best = np.zeros(len(events))
+            np.maximum.at(
+                best, rules, (strength - self.handicap.reshape(2, -1)[:, rows]).max(axis=0)
+            )
             found |= zip(events, best.tolist(), strict=True)
         return found
+
+    @property
+    def _rungs(self) -> Floats:
+        return _ROW_APART * np.arange(len(self.usual))[:, None]
+
+    def _unskewed(self, each: Floats) -> Floats:
+        """Most days of a sparse line lie a little below its mean, so it is scored by rank."""
+        lines, dates = np.nonzero(np.isfinite(each) & self.lines.sparse[:, None])
+        at, first = each[lines, dates] + _ROW_APART * lines, lines * len(self._ladder) // len(each)
+        rank = sum(np.searchsorted(self._ladder, at + tie) - first for tie in (-_TIED, _TIED)) / 2
+        each[lines, dates] = ndtri((rank + 0.5) / (self._known[lines] + 1))
+        return each
 
     def _with_panel(self, each: Floats) -> Floats:
         count = np.isfinite(each).sum(axis=0)
@@ -103,7 +152,7 @@ def _tamed(scores: Floats) -> Floats:
 def _rule_units(steps: Steps) -> list[tuple[list[Event], Ints]]:
     """The days or steps of the yearly rules, and of the monthly. One past the last is for none."""
     first, stop = steps.spans
-    units = np.append(np.cumsum(np.diff(steps.units, prepend=0) > 0), steps.length)
+    units = np.append(steps.units, steps.length)
     found = []
     for monthly in (False, True):
         events = [one for one in unasked(steps) if one.kind.endswith(" day") == monthly]

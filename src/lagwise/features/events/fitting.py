@@ -10,7 +10,7 @@ from lagwise.core.forecasts import Training
 from lagwise.core.panel import Panel
 from lagwise.features.calendar import labelled_by_end
 from lagwise.features.events import given
-from lagwise.features.events.effects import Effect, estimate
+from lagwise.features.events.effects import Effect, borrowed, estimate
 from lagwise.features.events.found import Found
 from lagwise.features.events.lines import Lines
 from lagwise.features.events.marks import Marker
@@ -58,10 +58,11 @@ def find_events(panel: Panel, training: Training, holidays: str | None, reach: i
         return found
     lines = _lines(panel, seen, steps)
     values = panel.targets.values[seen]
+    effects = _measured(events, lines, Marker(panel, steps, holidays))
     return replace(
         found,
         ids=panel.ids,
-        effects=_measured(events, lines, Marker(panel, steps, holidays)),
+        effects=effects | _for_unseen(effects, came, given.pools(came, columns, marker)),
         shift=np.append(lines.shift, np.median(lines.shift * lines.signed)),
         signed=np.append(lines.signed, lines.signed.mean() > 0.5),
         profile=np.vstack([lines.profile, np.median(lines.profile, axis=0)]),
@@ -114,18 +115,34 @@ def _measured(events: list[Event], lines: Lines, marker: Marker) -> dict[Event, 
         marked[some.index] += 1
     hidden, probed = marked > 0, lines.probed()
     noise = lines.noise(*lines.grid(probed, hidden), probed, hidden)
-    usual = {event: lines.usual(*some.index, hidden) for event, some in cells.items()}
+    usual, index = np.zeros(hidden.shape, dtype=np.float32), np.nonzero(hidden)
+    usual[index] = lines.usual(*index, hidden)
     shared = [event for event in events if (marked[cells[event].index] > 1).any()]
     product, effects = np.ones(hidden.shape, dtype=np.float32), {}
     own = {event: np.ones(len(some.lines)) for event, some in cells.items()}
     for event in events + shared:
         some = cells[event]
         others = product[some.index] / own[event]
-        if len(seen := Sightings(lines, noise, some, usual[event], others)):
+        if len(seen := Sightings(lines, noise, some, usual[some.index], others)):
             effects[event] = estimate(seen)
             own[event] = np.maximum(factors_at(effects[event], lines, some), 1e-4)
             product[some.index] = others * own[event]
     return {event: _rounded(effect) for event, effect in effects.items()}
+
+
+def _for_unseen(
+    effects: dict[Event, Effect], came: list[Event], pools: list[Event]
+) -> dict[Event, Effect]:
+    """A holiday or label that never came is taken to be like the others, if most had an effect."""
+    found = {}
+    for pool in pools:
+        members = [event for event in came if given.is_member(event, pool)]
+        effect = borrowed([effects[one] for one in members if one in effects], len(members))
+        if effect and not any(
+            (one.kind, one.source) == (pool.kind, pool.source) for one in effects
+        ):
+            found[pool] = effect
+    return found
 
 
 def _rounded(effect: Effect) -> Effect:

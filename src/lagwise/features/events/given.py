@@ -10,15 +10,17 @@ from lagwise.core.panel import Panel
 from lagwise.features.events.marks import Marker
 from lagwise.features.events.rules import GIVEN, MONTHLY_SPANS, NEARBY, Candidates, Event
 
-_RARE = 0.1  # of all steps; a model learns a commoner label by itself
+_RARE = 0.25  # of all steps; a model learns a commoner label by itself
 _ORDINARY = 0.6  # the least share of the value that means "nothing special"
 _MOST_VALUES = 4  # a column of numbers with more values is a quantity, and no flag
 _MOST_LABELS = 60
+_IN_LIEU = "(observed)"
 _BESIDE_TITLES = {
     "bridge": "a bridge day between a holiday and the weekend",
     "monday off": "the Monday after a holiday on a weekend",
     "friday off": "the Friday before a holiday on a Saturday",
 }
+Flags = dict[str, dict[str | float, float]]  # by column and value: its share of the steps
 
 
 def named(marker: Marker) -> list[Event]:
@@ -26,6 +28,8 @@ def named(marker: Marker) -> list[Event]:
     if not marker.steps.days:
         return []
     holidays = dict.fromkeys(name for region in marker.holidays for name in region)
+    if not marker.steps.is_daily:  # a day off in lieu lies in the same week, or close to it
+        holidays = {name: None for name in holidays if not name.endswith(_IN_LIEU)}
     periods = dict.fromkeys(period.name for period in marker.panel.calendar)
     return [
         *(Event("holiday", (name,), name) for name in holidays),
@@ -34,12 +38,14 @@ def named(marker: Marker) -> list[Event]:
 
 
 def label(column: str, value: str | float) -> Event:
-    shown = value if isinstance(value, str) else f"{value:g}"
-    title = column if value == 1 else f"{column} = {shown}"
+    if isinstance(value, str):
+        title = f"{value} ({column})"
+    else:
+        title = column if value == 1 else f"{column} = {value:g}"
     return Event("label", (column, value), title, source=column)
 
 
-def flag_columns(panel: Panel, seen: Bools) -> dict[str, dict[str | float, float]]:
+def flag_columns(panel: Panel, seen: Bools) -> Flags:
     """The future covariates that mostly hold one value or none, with each value's share of the
     `seen` steps."""
     found = {}
@@ -57,7 +63,7 @@ def flag_columns(panel: Panel, seen: Bools) -> dict[str, dict[str | float, float
     return found
 
 
-def rare_labels(columns: dict[str, dict[str | float, float]]) -> list[Event]:
+def rare_labels(columns: Flags) -> list[Event]:
     return [
         label(column, value)
         for column, shares in columns.items()
@@ -73,6 +79,8 @@ def with_neighbours(events: Iterable[Event], marker: Marker) -> Candidates:
 
 def _neighbours(event: Event, marker: Marker) -> Iterator[tuple[Event, float]]:
     steps = marker.steps
+    if _IN_LIEU in event.title:
+        return
     if event.kind == "holiday" and steps.is_monthly:
         yield from ((replace(event, span=span), NEARBY) for span in MONTHLY_SPANS)
     elif event.kind == "holiday" or steps.is_daily:
@@ -89,21 +97,20 @@ def beside_days_off(dates: Iterable[Event], marker: Marker) -> Candidates:
     return {Event(kind, key, title): GIVEN + 1 for kind, title in _BESIDE_TITLES.items()}
 
 
-def pools(
-    judged: Iterable[Event], columns: dict[str, dict[str | float, float]], marker: Marker
-) -> Candidates:
-    """All holidays, and all of a column's labels, but those that were `judged` one by one.
-
-    A holiday that came once, or never, can then borrow from the others.
-    """
-    keys = [(event.kind, *event.key) for event in judged]
-    found = []
+def pools(apart: Iterable[Event], columns: Flags, marker: Marker) -> list[Event]:
+    """All holidays as one event, and all of a column's rare values, except those set `apart`."""
+    keys, found = [(event.kind, *event.key) for event in apart], []
     if marker.steps.is_daily and any(marker.holidays):
-        apart = tuple(key[1] for key in keys if key[0] == "holiday")
-        found.append(Event("other holidays", apart, "a public holiday"))
+        names = tuple(key[1] for key in keys if key[0] == "holiday")
+        found.append(Event("other holidays", names, "a public holiday"))
     for column, shares in columns.items():
-        apart = tuple(x for x in shares if shares[x] > _RARE or ("label", column, x) in keys)
-        if len(shares) - len(apart) > 1:
-            title = f"{column}, a rare value"
-            found.append(Event("other labels", (column, *apart), title, source=column))
-    return dict.fromkeys(found, GIVEN + 1)
+        values = [x for x in shares if shares[x] > _RARE or ("label", column, x) in keys]
+        if sum(share <= _RARE for share in shares.values()) > 1:
+            title = f"a rare value of {column}"
+            found.append(Event("other labels", (column, *values), title, source=column))
+    return found
+
+
+def is_member(event: Event, pool: Event) -> bool:
+    """Whether a named event is of the pool's sort, be it set apart or not."""
+    return pool.kind == f"other {event.kind}s" and pool.source == event.source

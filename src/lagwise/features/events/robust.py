@@ -31,6 +31,15 @@ def trimmed_mean(values: Floats) -> Floats:
     return ratio(np.where(kept, ordered, 0).sum(axis=-1), count - 2 * cut[..., 0])
 
 
+def around(values: Floats | Bools, cycle: int, reach: int, rows: Ints, positions: Ints) -> Floats:
+    """The sum of the `reach` values on each side of these, a `cycle` apart."""
+    padded = np.pad(values, ((0, 0), (cycle, -values.shape[1] % cycle)))
+    sums = padded.reshape(len(values), -1, cycle).cumsum(axis=1)
+    turn, phase = np.divmod(positions, cycle)
+    low, high = (turn - reach).clip(0), (turn + reach + 1).clip(max=sums.shape[1] - 1)
+    return np.asarray(sums[rows, high, phase] - sums[rows, low, phase] - values[rows, positions])
+
+
 def winsorized(values: Floats, skewed: Bools) -> tuple[Floats, Floats]:
     """Each row's mean and deviation, with outliers pulled in. A `skewed` row keeps its tail."""
     middle, count = quantile(values, 0.5)[:, None], np.isfinite(values).sum(axis=1)

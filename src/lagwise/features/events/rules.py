@@ -15,7 +15,7 @@ from lagwise.features.events.steps import Steps, weekday
 SOURCE = "events"
 # The evidence that an event must show, as minus the logarithm of a p-value. A kind with more
 # members needs more, so that all of them together pass by chance in few data sets.
-GIVEN, NEARBY, CUSTOMARY, ANY_DATE, FAR_FETCHED = 5.0, 8.0, 9.0, 11.5, 13.5
+GIVEN, NEARBY, CUSTOMARY, ANY_DATE, FAR_FETCHED = 6.0, 8.5, 9.0, 11.5, 13.5
 _MONTHS = "January February March April May June July August September October November December"
 _WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _NTH = {1: "first", 2: "second", 3: "third", 4: "fourth", -1: "last"}

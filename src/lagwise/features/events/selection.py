@@ -1,25 +1,26 @@
 """Forward selection of events: the best proved first, and each on what the others leave."""
 
 import heapq
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats
+from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.features.events import given
 from lagwise.features.events.effects import Effect, estimate
-from lagwise.features.events.evidence import ENOUGH, Scores, among, evidence
+from lagwise.features.events.evidence import Scores, among, evidence
 from lagwise.features.events.lines import Lines
 from lagwise.features.events.marks import Marker
-from lagwise.features.events.rules import GIVEN, NEARBY, Candidates, Event, unasked
-from lagwise.features.events.sightings import Cells, Sightings, cells_of
+from lagwise.features.events.robust import group_mean
+from lagwise.features.events.rules import GIVEN, Candidates, Event, unasked
+from lagwise.features.events.sightings import ENOUGH, Cells, Sightings, cells_of
 
 _MOST_EVENTS = 120
+_EVENTFUL = 6  # events, from which a crowded time of year is no sign of chance
 _MANY_SERIES = 5  # that may vouch for a named event that came once
 _STRIKING = 3.3  # a normal score that ordinary days hardly reach
-# The curve of a smooth season also comes back each year, but it scores less than this.
-_DISTINCT, _MANY_DATES = 1.7, 24
+_DISTINCT, _MANY_DATES = 1.5, 24  # a normal score, and the dates from which less will do
 _DAY_OFF = -0.1  # the lift of a fixed date that may bring bridge days with it
 
 
@@ -29,7 +30,7 @@ class Verdict:
 
     margin: float
     row: int = 0
-    scores: Floats | None = None
+    scores: Floats = field(default_factory=lambda: np.empty(0))
 
 
 def factors_at(effect: Effect, lines: Lines, cells: Cells) -> Floats:
@@ -40,9 +41,7 @@ def factors_at(effect: Effect, lines: Lines, cells: Cells) -> Floats:
 class Selection:
     """Chooses among the events that the user named and those that are tried unasked."""
 
-    def __init__(
-        self, lines: Lines, marker: Marker, columns: dict[str, dict[str | float, float]]
-    ) -> None:
+    def __init__(self, lines: Lines, marker: Marker, columns: given.Flags) -> None:
         self.lines, self.marker, self._columns = lines, marker, columns
         self.named = [*given.rare_labels(columns), *given.named(marker)]
         self._cells: dict[Event, Cells] = {}
@@ -75,7 +74,8 @@ class Selection:
             marked[self.cells(event).index] = True
         return marked
 
-    def _begin(self, hidden: Iterable[Event]) -> None:
+    def _begin(self, hidden: Collection[Event]) -> None:
+        self._is_eventful = len(hidden) >= _EVENTFUL
         self._scores = Scores(self.lines, self._marked(hidden))
         self._factors = np.ones(self.lines.values.shape)
         self._usual: dict[Event, Floats] = {}
@@ -87,10 +87,10 @@ class Selection:
         bars = {event: max(bar - credit, min(bar, GIVEN + 1)) for event, bar in bars.items()}
         kept = self._forward(bars)
         judged = [e for e in self.named if e in kept or self._sightings(e).dates >= ENOUGH]
-        kept |= self._forward(given.pools(judged, self._columns, self.marker))
+        kept |= self._forward(dict.fromkeys(given.pools(judged, self._columns, self.marker), GIVEN))
         dates = [e for e in kept if e.kind == "date" and kept[e][0].lift[-1].mean() < _DAY_OFF]
         kept |= self._forward(given.beside_days_off(dates, self.marker))
-        ordinary = self._ordinary(kept)
+        ordinary = self._scores.without(self._marked(kept))
         return {
             event: effect
             for event, (effect, verdict) in kept.items()
@@ -124,8 +124,7 @@ class Selection:
         cells, scores = self.cells(event), self._scores
         if event not in self._usual:
             # An event that lasts, or comes in most years' same month, is its own neighbour.
-            lasts = event.kind in ("label", "period") and event.span == (0, 0)
-            alone = lasts or self.lines.steps.is_monthly
+            alone = _may_last(event) or self.lines.steps.is_monthly
             self._usual[event] = scores.usual_without(cells) if alone else scores.usual[cells.index]
         others = self._factors[cells.index]
         return Sightings(self.lines, scores.noise, cells, self._usual[event], others)
@@ -134,18 +133,51 @@ class Selection:
         if not len(self.cells(event).lines) or not len(seen := self._sightings(event)):
             return Verdict(-bar)
         scores = self._scores.of(seen)
-        count = np.isfinite(scores).sum(axis=1)
         strength = evidence(scores) * self._contrast(seen) - self._scores.handicap
-        series = len(np.unique(seen.lines // len(self.marker.panel.targets)))
-        vouched = bar <= GIVEN and series >= _MANY_SERIES and _mostly_agree(scores[1:, 0])
-        strength[1:][count[1:] < ENOUGH] = 0
-        strength[0] *= count[0] > 1 or vouched
+        strength[1:][np.isfinite(scores[1:]).sum(axis=1) < ENOUGH] = 0
+        strength[0] *= seen.dates > 1 or (bar <= GIVEN and self._is_vouched_for(seen))
         row = int(strength.argmax())
-        best = scores[row][np.isfinite(scores[row])]
-        is_yearly = bar > NEARBY - 2 and event.span[0] == event.span[1] and len(best) < _MANY_DATES
-        if is_yearly and abs(np.median(best)) < _DISTINCT:
+        if strength[row] <= bar:
             return Verdict(-bar)
-        return Verdict(strength[row] - bar, row, best)
+        known = np.isfinite(scores[row])
+        verdict = Verdict(strength[row] - bar, row, scores[row][known])
+        if self.lines.steps.is_monthly:
+            return replace(verdict, margin=self._fit(seen) - bar)
+        if _may_last(event) or known.sum() >= _MANY_DATES or self._is_eventful:
+            return verdict
+        positions = seen.positions[np.unique(seen.began, return_index=True)[1]]
+        return verdict if self._is_distinct(verdict, positions[known], bar) else Verdict(-bar)
+
+    def _is_vouched_for(self, seen: Sightings) -> bool:
+        """Whether many series moved the same way."""
+        series = np.unique(seen.lines // len(self.marker.panel.targets))
+        return len(series) >= _MANY_SERIES and abs(np.sign(seen.lifts()).mean()) >= 0.6
+
+    def _is_distinct(self, verdict: Verdict, positions: Ints, bar: float) -> bool:
+        """A smooth season's curve, or a restless time of year, also shows in the days around."""
+        middle, spread = self._scores.surroundings(verdict.row, positions)
+        apart = np.median(verdict.scores - middle) * np.sign(np.median(verdict.scores))
+        strength = evidence(verdict.scores / spread) - self._scores.handicap[verdict.row]
+        return bool(apart > _DISTINCT and strength > bar)
+
+    def _fit(self, seen: Sightings) -> float:
+        """The evidence of a regression on the event, beside a term for each month of the year.
+
+        The days around one feast mostly fall in the same months, and this tells them apart.
+        """
+        amounts = np.zeros(self._factors.shape)
+        amounts[seen.cells.index] = seen.cells.amounts
+        logs = np.log(np.clip(self.lines.relative / np.maximum(self._factors, 0.01), 0.2, 5))
+        lines, positions = np.nonzero(np.isfinite(logs) & amounts.any(axis=1)[:, None])
+        months, ones = lines * self.lines.cycle + positions % self.lines.cycle, np.ones(len(lines))
+        x, y = (
+            v - group_mean(months, v, ones, 0)[months]
+            for v in np.array([amounts, logs])[:, lines, positions]
+        )
+        explained = (x @ y) ** 2 / ((x @ x) * (y @ y) + 1e-12)
+        # Series move together, so they count for less than their number.
+        size = len(x) / np.sqrt(len(np.unique(lines)))
+        return float(-size / 2 * np.log1p(-explained))
 
     def _contrast(self, seen: Sightings) -> float:
         """The share of sightings that count. A month's are only as good as its years without."""
@@ -156,18 +188,11 @@ class Selection:
         without = np.bincount(known % cycle, minlength=cycle) - marked
         return float(np.minimum(marked, without).sum() / marked.sum())
 
-    def _ordinary(self, events: Iterable[Event]) -> Floats:
-        """The scores of the days on which none of these events fell."""
-        units = self.lines.steps.units[: self.lines.values.shape[1]]
-        starts = np.flatnonzero(np.diff(units, prepend=-1))
-        marked = np.logical_or.reduceat(self._marked(events), starts, axis=1)
-        return np.where(np.vstack([marked.mean(axis=0) > 0.5, marked]), np.nan, self._scores.days)
-
     def _stands_out(self, verdict: Verdict, ordinary: Floats, bar: float) -> bool:
         """Whether the evidence also holds by rank, which heavy tails cannot fool."""
-        ranks = among(np.asarray(verdict.scores), ordinary[verdict.row])
+        ranks = among(verdict.scores, ordinary[verdict.row % len(ordinary)])
         return bool(evidence(ranks) - self._scores.handicap[verdict.row] > bar)
 
 
-def _mostly_agree(scores: Floats) -> bool:
-    return bool(abs(np.nanmean(np.sign(scores))) >= 0.6)
+def _may_last(event: Event) -> bool:
+    return event.kind in ("label", "other labels", "period") and event.span == (0, 0)

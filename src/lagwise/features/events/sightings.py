@@ -11,6 +11,7 @@ from lagwise.features.events.marks import Marks
 
 # A step that other events leave less of than this says nothing about its level.
 NEAR_ZERO = 0.2
+ENOUGH = 3  # sightings
 _LEAST_AMOUNT = 0.3
 
 
@@ -50,11 +51,12 @@ class Sightings:
     def __init__(
         self, lines: Lines, noise: Noise, cells: Cells, usual: Floats, others: Floats
     ) -> None:
-        telling = np.isfinite(usual) & (others >= NEAR_ZERO) & (cells.amounts >= _LEAST_AMOUNT)
-        telling &= np.isfinite(noise.day[cells.lines])
+        expected = usual * others * (1 + noise.bias[cells.lines])
+        telling = (expected > 0) & (others >= NEAR_ZERO) & (cells.amounts >= _LEAST_AMOUNT)
+        telling &= np.isfinite(noise.day[cells.lines, 0])
         self.of, self.cells, self._noise = lines, cells[telling], noise
         self.values = lines.values[self.cells.index]
-        self.expected = (usual * others)[telling] * (1 + noise.bias[self.cells.lines])
+        self.expected = expected[telling]
         starts = np.diff(self.cells.lines, prepend=-1) != 0
         starts |= np.diff(self.cells.began, prepend=-1) != 0
         self.run = starts.cumsum() - 1  # of each cell
@@ -72,7 +74,8 @@ class Sightings:
     @cached_property
     def noise(self) -> Floats:
         steps = np.bincount(self.run, minlength=len(self))
-        return np.maximum(self._noise.day[self.lines], self._noise.step[self.lines] / steps**0.5)
+        day = self._noise.day[self.lines, self.of.steps.weekday[self.positions]]
+        return np.maximum(day, self._noise.step[self.lines] / steps**0.5)
 
     @property
     def step_noise(self) -> Floats:

@@ -60,7 +60,7 @@ class Steps:
         """The number of each step's day, or of the step itself if that is no shorter."""
         if not self.is_fine:
             return np.arange(self.length)
-        return np.maximum.accumulate(self.spans[0] - self.spans[0][0])
+        return np.cumsum(np.diff(self.spans[0], prepend=self.spans[0][0]) > 0)
 
     @property
     def slots(self) -> int:
@@ -74,13 +74,17 @@ class Steps:
         return np.asarray(pd.DatetimeIndex(self.clock.times(np.arange(self.length))).hour)
 
     @property
-    def phases(self) -> int:
-        """How many parts the week has."""
-        return 7 * self.slots if self.is_daily else 1
+    def weekdays(self) -> int:
+        return 7 if self.is_daily else 1
+
+    @cached_property
+    def weekday(self) -> Ints:
+        return weekday(self.spans[0]) if self.is_daily else self.slot
 
     @cached_property
     def phase(self) -> Ints:
-        return weekday(self.spans[0]) * self.slots + self.slot if self.is_daily else self.slot
+        """The slot of the week."""
+        return self.weekday * self.slots + self.slot
 
     def cycle(self, seen: int, season: int) -> int:
         """The steps between values that are alike, in a history of `seen` steps."""

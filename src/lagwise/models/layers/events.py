@@ -1,9 +1,8 @@
 """Takes recurring events out of the history, and puts them back into the forecast."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
-from weakref import WeakKeyDictionary
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -26,22 +25,10 @@ from lagwise.features.events import notices
 from lagwise.features.events.fitting import find_events
 from lagwise.features.events.found import Found
 from lagwise.features.events.placed import Change, Placed
+from lagwise.features.regions import regions_of
 from lagwise.models.protocol import Layer
 
-_CELLS_KEPT = 40_000_000  # of one history's copies without events
-_MOST_KEPT = 16
 _CELLS_LISTED = 400_000  # of the series whose events are listed
-
-
-@dataclass
-class _Shared:
-    """What all candidates that are fitted on one history have in common."""
-
-    found: dict[tuple[Any, ...], Found] = field(default_factory=dict)
-    placed: dict[tuple[Any, ...], Placed] = field(default_factory=dict)
-
-
-_SHARED: WeakKeyDictionary[History, _Shared] = WeakKeyDictionary()
 
 
 class EventLayer(Layer):
@@ -50,12 +37,13 @@ class EventLayer(Layer):
     found = Found()
 
     def fit(self, history: History, training: Training) -> Self:
-        if _applies(history.panel):
-            known = _SHARED.setdefault(history, _Shared()).found
-            key = (training.first.tobytes(), training.cutoffs.tobytes(), self.config.holidays)
-            if key not in known:
-                known[key] = find_events(history.panel, training, self.config.holidays, self._reach)
-            self.found = known[key]
+        panel, holidays = history.panel, self.config.holidays
+        regions_of(panel, holidays)  # an unknown region is refused whatever the kind of target
+        if _applies(panel):
+            key = ("events", training.first.tobytes(), training.cutoffs.tobytes(), holidays)
+            self.found = history.cached(
+                key, lambda: find_events(panel, training, holidays, self._reach)
+            )
         self.inner.fit(self.ordinary(history), training)
         return self
 
@@ -116,14 +104,11 @@ class EventLayer(Layer):
         return origins.at[:, None] + self.task.gap + np.arange(self.task.horizon)
 
     def _placed(self, history: History, positions: Ints | None = None) -> Placed:
-        panel, kept = history.panel, _SHARED.setdefault(history, _Shared()).placed
+        panel, holidays = history.panel, self.config.holidays
         last = 0 if positions is None else int(positions.max(initial=0))
         reach = max(self._reach, last + 1 - panel.targets.values.shape[1])
-        key = (self.found, self.config.holidays, reach)
-        kept[key] = kept.pop(key, None) or Placed(self.found, panel, self.config.holidays, reach)
-        while len(kept) > np.clip(_CELLS_KEPT // panel.targets.values.size, 1, _MOST_KEPT):
-            del kept[next(iter(kept))]
-        return kept[key]
+        key = ("events placed", self.found, holidays, reach)
+        return history.cached(key, lambda: Placed(self.found, panel, holidays, reach), large=True)
 
     def _put_back(
         self,
