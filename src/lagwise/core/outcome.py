@@ -119,5 +119,8 @@ class Outcome:
     annotations: pd.DataFrame = field(default_factory=_no_rows)
     # id, target, start, end, mean, q0.1 ...; empty unless `totals` asks for some
     totals: pd.DataFrame = field(default_factory=_no_rows)
+    # Out-of-sample errors that sample paths are drawn from, and each level's holdout scores
+    errors: pd.DataFrame = field(default_factory=_no_rows)
+    levels: pd.DataFrame = field(default_factory=_no_rows)
     # How the forecast answers to each covariate: target, column, value, effect
     responses: pd.DataFrame = field(default_factory=_no_rows)

@@ -1,7 +1,7 @@
 """One run's data and folds, and the work that the search and its workers do on them."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -166,6 +166,10 @@ class Backtest:
 
     def explain(self, values: Mapping[str, Any], state: State, picks: Picks) -> Contributions:
         return Members(values, self.task).restore([state], self.panel).explain(self.history, picks)
+
+    def apply(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Lets a later stage run its own function of this backtest on a worker."""
+        return function(self, *arguments)
 
     def _backtest(self, models: Members, origins: Origins, bands: bool) -> Forecasts:
         from lagwise.models.darts_api.blend import backtest  # only workers pay for importing Darts

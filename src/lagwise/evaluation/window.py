@@ -66,7 +66,7 @@ class EvaluationWindow:
         return cells
 
     def block(self, forecasts: Forecasts) -> Block:
-        return Block(self.offsets, forecasts, self.actual, self.scale)
+        return Block(self.offsets, forecasts, self.actual, self.scale, self.origins.series)
 
     def calibrated(self, forecasts: Forecasts, earlier: Sequence[Block] = ()) -> Final:
         """Each origin's band is sized by what was known at it: `earlier`, and this window so

@@ -39,5 +39,7 @@ PARTS = {
     "counterfactual": Part("record/counterfactual.parquet"),
     "annotations": Part("record/annotations.parquet", since=2),
     "totals": Part("record/totals.parquet", since=2),
+    "errors": Part("record/errors.parquet", since=2),
+    "levels": Part("record/levels.parquet", since=2),
     "responses": Part("record/responses.parquet", since=2),
 }

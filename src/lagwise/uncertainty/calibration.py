@@ -22,6 +22,7 @@ class Block:
     forecasts: Forecasts
     actual: Floats
     scale: Floats  # of MASE, so that series of any size count alike
+    series: Ints | None = None  # of each origin
 
 
 class Calibration:

@@ -42,6 +42,9 @@ class Confirmed:
     lacks: str | None  # the future covariates that a full forecast needs
     explanations: tuple[Explanation, Explanation]  # of the holdout, and of the next forecast
     annotations: Annotations  # of the final fit
+    blocks: list[Block]  # the backtest's forecasts beside their actuals, and last the holdout's
+    future: EvaluationWindow
+    ahead: Forecasts  # the real forecast, before calibration
     saved: Saved
     fit_seconds: float
 
@@ -66,7 +69,8 @@ def confirm(
 
     window, raw = job.window(splits.holdout), Forecasts.combined(held, np.concatenate)
     final = window.calibrated(raw, choice.blocks)
-    factors = _factors([*choice.blocks, window.block(raw)], job)
+    blocks = [*choice.blocks, window.block(raw)]
+    factors = _factors(blocks, job)
     saved = Saved(
         choice.values, job.task, fits[-1].states, factors, Probe.of(future.origins, ahead.point)
     )
@@ -86,6 +90,9 @@ def confirm(
         lacks,
         _explain(job, choice, fits, samples, workers, observer),
         fits[-1].annotations,
+        blocks,
+        future,
+        ahead,
         saved,
         sum(fit.fit_seconds for fit in fits),
     )

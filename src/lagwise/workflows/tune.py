@@ -13,7 +13,10 @@ from lagwise.workflows.budget import FITS_EACH, Budget
 from lagwise.workflows.counterfactual import with_effect
 from lagwise.workflows.holdout import confirm
 from lagwise.workflows.prepare import check, prepare
+from lagwise.workflows.responses import with_responses
+from lagwise.workflows.running import Stage
 from lagwise.workflows.summary import summarise
+from lagwise.workflows.totals import with_totals
 
 
 def tune(
@@ -47,6 +50,10 @@ def tune(
         confirmed = confirm(job, choice, settings, workers, observer, fits)
 
         outcome = summarise(settings, job, space, search, choice, confirmed, began)
+        outcome = with_responses(
+            outcome, job, confirmed, Stage("Tracing responses", workers, observer)
+        )
+        outcome = with_totals(outcome, job, confirmed, Stage("Adding up", workers, observer))
         if settings.intervention is not None:
             outcome = with_effect(outcome, job, workers, observer)
         folder.save(outcome, confirmed.saved.files(), render_report(outcome))
