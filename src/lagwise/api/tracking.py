@@ -12,7 +12,6 @@ from typing import Any
 
 from lagwise.api.run import Run
 from lagwise.core.errors import LagwiseError, install_advice
-from lagwise.core.metrics import METRICS
 from lagwise.core.observer import Observer
 from lagwise.core.redaction import redact
 from lagwise.core.settings import TrackingSettings
@@ -77,6 +76,8 @@ def _identity(run: Run) -> str:
 
 
 def _log_content(client: Any, experiment: str, parent: str, run: Run) -> None:
+    from lagwise.core.metrics import METRICS  # loads pandas, so not before workers start
+
     summary = run.summary
     scores = {"backtest": {summary.metric: summary.winner.score}, "holdout": summary.holdout}
     settings = run.settings.model_dump(mode="json", exclude={"tracking", "cluster"})

@@ -4,7 +4,6 @@ import json
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Any
 
-from lagwise.core.metrics import METRICS
 from lagwise.core.space import Choices, Space, dotted, value_at
 from lagwise.core.trial import Trial
 from lagwise.search.run import SearchResult
@@ -20,6 +19,8 @@ def trials_table(result: SearchResult, space: Space, metric: str, n_folds: int) 
     column holds numbers if all its values are numbers, and otherwise text (JSON for non-text).
     """
     import pandas as pd
+
+    from lagwise.core.metrics import METRICS
 
     measured = {name for t in result.trials for s in t.scores.values() for name in s.metrics}
     metrics = [name for name in METRICS if name in measured]
