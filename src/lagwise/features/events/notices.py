@@ -20,15 +20,15 @@ def occurrences(placed: Placed, series: Ints, positions: Ints, ordinary: Floats)
 
     `ordinary` is (step, target). A run's effect is the sum over its steps.
     """
-    names, parts = np.array(placed.panel.targets.names, dtype=object), []
-    for target, name in enumerate(names):
+    parts = []
+    for target in range(len(placed.panel.targets)):
         cells = (series, positions, np.full(len(series), target))
         point = ordinary[:, target].copy()
         for change in placed.put_back(cells, point, np.empty((len(point), 0)), np.empty(0)):
             which, at = series[change.rows], positions[change.rows]
             starts = np.flatnonzero(np.diff(which, prepend=-1) | (np.diff(at, prepend=-2) != 1))
             columns = (
-                "event", change.event.name, which[starts], name, at[starts],
+                "event", change.event.name, which[starts], target, at[starts],
                 np.maximum.reduceat(at, starts) + 1, np.add.reduceat(change.point, starts),
             )  # fmt: skip
             parts.append(pd.DataFrame(dict(zip(ANNOTATION_COLUMNS, columns, strict=True))))
