@@ -84,6 +84,59 @@ def with_summary(outcome, **changes):
     return replace(outcome, summary=outcome.summary.model_copy(update=changes))
 
 
+def with_annotations(outcome):
+    """An event in the history, the holdout and the forecast; a closure; and a recent repair."""
+    panel, end = outcome.panel, int(outcome.panel.end.max())
+    spans = [
+        *(("event", "Fair <day>", None, at, at, 120.0) for at in (end - 30, end - 9, end + 2)),
+        ("event", "Strike", panel.ids[0], end - 25, end - 24, -300.0),
+        ("closure", "Closed", panel.ids[-1], end - 15, end - 13, np.nan),
+        ("repair", "A lone spike", panel.ids[-1], end - 3, end - 3, np.nan),
+    ]
+    table = pd.DataFrame(spans, columns=["kind", "name", "id", "start", "end", "effect"])
+    times = {name: panel.clock.times(table[name].to_numpy()) for name in ("start", "end")}
+    return replace(outcome, annotations=table.assign(target=panel.targets.names[0], **times))
+
+
+def with_responses(outcome, column="temperature", labels=("working day", "holiday")):
+    """A V-shaped curve that echoes a step later, and a column of labels."""
+    heat = np.linspace(-4.0, 28, 17)
+    share = norm.pdf(heat, 12, 6) / norm.pdf(heat, 12, 6).sum()
+    curve = pd.DataFrame({"column": column, "value": heat, "share": share, "delay": 0})
+    curve["effect"] = 10 * np.abs(heat - 14) - 20
+    bars = pd.DataFrame({"column": "kind", "label": labels, "share": 1 / len(labels), "delay": 0})
+    bars["effect"] = -40.0 * np.arange(len(labels))
+    table = pd.concat([curve, curve.assign(delay=1, effect=curve["effect"] / 3), bars])
+    spread = 0.2 * table["effect"].abs()
+    table = table.assign(low=table["effect"] - spread, high=table["effect"] + spread)
+    said = outcome.summary.explained.model_copy(
+        update={"responses": [f"{column} adds 10 a degree."]}
+    )
+    table = table.assign(target=outcome.panel.targets.names[0]).reset_index(drop=True)
+    return with_summary(replace(outcome, responses=table), explained=said)
+
+
+def with_every_series_explained(outcome):
+    """Rows of drivers alone, for each series that has no terms of its own."""
+    rows = outcome.forecast[~outcome.forecast["id"].isin(outcome.forecast_shap["id"].unique())]
+    rows = rows.assign(origin=outcome.forecast_shap["origin"].iloc[0], value=np.nan, lag=np.nan)
+    rows["step"] = rows.groupby(["id", "target"]).cumcount() + 1 + outcome.splits.gap
+    shares = {"level": 0.9, "trend": 0.04, "weekly cycle": 0.09, "temperature": -0.03}
+    terms = [
+        rows.assign(driver=name, feature=name, source=name, contribution=share * rows["point"])
+        for name, share in shares.items()
+    ]
+    table = pd.concat([outcome.forecast_shap, *terms], ignore_index=True)
+    return replace(outcome, forecast_shap=table[outcome.forecast_shap.columns])
+
+
+def whatif_table(outcome):
+    """A scenario that raises every forecast by a tenth."""
+    table = outcome.forecast
+    raised = 1.1 * table.filter(regex=r"^(point|q0)")
+    return table.assign(base=table["point"], **raised, change=raised["point"] - table["point"])
+
+
 def one_explanation(outcome):
     table = outcome.shap.merge(outcome.shap[KEY].head(1))
     return Explanation(table, "exact tree SHAP", ("Contributions were rescaled.",))
@@ -144,10 +197,11 @@ def _shap(rng, rows, covariate, labels, features):
     """The covariate matters most, then a category, then the target's lags in order."""
     size, scale = len(rows), rows["scale"].to_numpy()
 
-    def term(feature, source, value, contribution, label=None, lag=np.nan):
+    def term(feature, source, value, contribution, label=None, lag=np.nan, driver=None):
         return rows[KEY].assign(
             feature=feature,
             source=source,
+            driver=driver or source,
             value=value,
             label=label,
             lag=lag,
@@ -162,11 +216,18 @@ def _shap(rng, rows, covariate, labels, features):
     for lag in range(1, features - 1):
         z, name = rng.normal(size=size), rows["target"] + f", {lag} steps earlier"
         effect = scale * (z + rng.normal(0, 0.3, size)) / lag
-        terms.append(term(name, rows["target"], rows["point"] + scale * z, effect, lag=float(lag)))
+        value, driver = rows["point"] + scale * z, "recent change" if lag % 7 else "weekly cycle"
+        terms.append(term(name, rows["target"], value, effect, lag=float(lag), driver=driver))
     level = rows["point"] - sum(t["contribution"] for t in terms) - 0.1 * scale
     terms += [
-        term(BASE, BASE, np.nan, 0.1 * scale),
-        term(rows["target"] + f", {LEVEL} (recent mean)", rows["target"], level, level),
+        term(BASE, BASE, np.nan, 0.1 * scale, driver="level"),
+        term(
+            rows["target"] + f", {LEVEL} (recent mean)",
+            rows["target"],
+            level,
+            level,
+            driver="level",
+        ),
     ]
     return pd.concat(terms, ignore_index=True)
 
@@ -246,7 +307,10 @@ def sweep_table():
     jobs = jobs.assign(
         link=jobs["job"] + "/report.html",
         model="A model pooled over all steps",
-        overrides="model=" + jobs["job"],
+        overrides="model="
+        + jobs["job"]
+        + " horizon="
+        + np.where(jobs["group"] == day, "24", "168"),
         metric="mase",
         baseline=1.1,
         baseline_name="naive",

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lagwise.core.outcome import BASE
 from lagwise.report import waterfall, words
 from lagwise.report.chart import Chart, Control, Pane
 from lagwise.report.effects import FORECAST
@@ -16,6 +17,11 @@ NEXT_FORECASTS = 120
 
 
 def next_forecasts(view: View, table: pd.DataFrame) -> Pane:
+    # Series that have only drivers are left to the chart of drivers over the horizon.
+    detailed = table.loc[table["feature"] == BASE, "series"].unique()
+    table = table[table["series"].isin(detailed)]
+    if table.empty:
+        return Pane({})
     forecasts = table.drop_duplicates(FORECAST)
     forecasts = forecasts.assign(rank=np.argsort(view.by_size)[forecasts["series"]]).sort_values(
         ["rank", "step"]
@@ -24,7 +30,7 @@ def next_forecasts(view: View, table: pd.DataFrame) -> Pane:
     each = max(1, NEXT_FORECASTS // forecasts["series"].nunique())
     chosen = forecasts.groupby("series").head(each).head(NEXT_FORECASTS)
     names = [_describe(view, row) for row in chosen.to_dict("records")]
-    caption = "Each feature moves the forecast up or down from its start."
+    caption = "Each driver moves the forecast up or down from its level."
     return _waterfall(view, table, chosen, names, ("next", "The next forecast", caption))
 
 
@@ -60,6 +66,11 @@ def _waterfall(
 ) -> Pane:
     key, title, caption = texts
     numbered = chosen[FORECAST].assign(**{key: np.arange(len(chosen))})
-    rows = waterfall.walks(table.merge(numbered), key, limit=FEATURES)
-    chart = Chart(title, caption, waterfall.spec(view.target), rows)
-    return Pane({key: chart}, [Control(key, "Forecast", dict(enumerate(names)))])
+    terms, spec = table.merge(numbered), waterfall.spec(view.target)
+    charts = {
+        key: Chart(title, caption, spec, waterfall.driver_walks(terms, key, FEATURES)),
+        f"{key}_features": Chart(
+            f"{title}, by feature", "", spec, waterfall.walks(terms, key, FEATURES)
+        ),
+    }
+    return Pane(charts, [Control(key, "Forecast", dict(enumerate(names)))])

@@ -4,6 +4,7 @@ Users' text goes only into a chart's rows and titles. Field names and expression
 because Vega-Lite reads dots, brackets and quotes in those as syntax.
 """
 
+import base64
 import json
 import re
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ import pandas as pd
 
 Spec = dict[str, Any]
 ALL = -1  # the option that stands for every series or step
+_EXACT_ROWS = 20_000  # a longer chart keeps seven digits of each number, in half the space
 # Vega keys plain objects by label, and fails on the names that every JavaScript object has.
 _RESERVED = re.compile(
     r"constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to(Locale)?String|valueOf|__\w+__"
@@ -27,6 +29,7 @@ class Control:
     name: str
     label: str
     options: dict[int, str]  # the first is chosen at the start
+    finds_series: bool = False  # whether any other series can be chosen by typing its id
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +38,14 @@ class Chart:
     caption: str
     spec: Spec  # Vega-Lite, without data or width
     rows: pd.DataFrame
+    # Headings by column, for a table under the chart that follows the same controls. It lists the
+    # rows that have a value in its last column.
+    table: dict[str, str] = field(default_factory=dict)
 
     def payload(self) -> dict[str, Any]:
         """What the page's script draws from. Columns are much smaller than records."""
-        columns = {name: _encode(values) for name, values in self.rows.items()}
+        kind = "<f8" if len(self.rows) <= _EXACT_ROWS else "<f4"
+        columns = {name: _encode(values, kind) for name, values in self.rows.items()}
         return {"spec": self.spec, "columns": columns, "length": len(self.rows)}
 
     def first_rows(self, controls: list[Control]) -> pd.DataFrame:
@@ -52,8 +59,13 @@ class Chart:
 
     def first_records(self, controls: list[Control]) -> list[dict[str, Any]]:
         """`first_rows` as Vega-Lite's inline data."""
-        rows = self.first_rows(controls).map(lambda v: _label(v) if isinstance(v, str) else v)
+        rows = self.first_rows(controls).astype(object).map(label)
         return list(json.loads(rows.to_json(orient="records", double_precision=15)))
+
+    def first_table(self, controls: list[Control]) -> list[list[Any]]:
+        """The cells of the table, for a reader without JavaScript."""
+        rows = self.first_rows(controls)[list(self.table)]
+        return list(rows[rows.iloc[:, -1].notna()].to_numpy(object).tolist())
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +77,23 @@ class Pane:
     facts: dict[str, Any] = field(default_factory=dict)
 
 
-def _encode(values: pd.Series) -> dict[str, list[Any]]:
+def label(value: Any) -> Any:
+    """A value that is safe as a label in a chart."""
+    is_reserved = isinstance(value, str) and _RESERVED.fullmatch(value)
+    return value + "\N{ZERO WIDTH SPACE}" if is_reserved else value
+
+
+def _encode(values: pd.Series, kind: str) -> dict[str, Any]:
+    """A column as bytes: its finite numbers and where they go, or codes into its labels."""
     if pd.api.types.is_float_dtype(values):
-        finite = np.isfinite(values.to_numpy())
-        pairs = zip(values.tolist(), finite.tolist(), strict=True)
-        return {"values": [float(f"{value:.8g}") if ok else None for value, ok in pairs]}
-    if pd.api.types.is_numeric_dtype(values):
-        return {"values": values.tolist()}
+        numbers = values.to_numpy(float)
+        present = np.isfinite(numbers)
+        return _packed(numbers[present].astype(kind)) | {"present": _packed(np.packbits(present))}
     codes, labels = pd.factorize(values)
-    return {"values": codes.tolist(), "labels": [_label(str(label)) for label in labels]}
+    smallest = np.min_scalar_type(len(labels))
+    shown = [None, *map(label, labels.tolist())]
+    return _packed((codes + 1).astype(smallest)) | {"labels": shown}
 
 
-def _label(text: str) -> str:
-    return text + "\N{ZERO WIDTH SPACE}" if _RESERVED.fullmatch(text) else text
+def _packed(array: np.ndarray) -> dict[str, Any]:
+    return {"type": array.dtype.name, "bytes": base64.b64encode(array.tobytes()).decode()}

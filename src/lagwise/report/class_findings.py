@@ -31,8 +31,7 @@ def class_worries(outcome: Outcome) -> list[str]:
     rare = [f"{label!r} ({count})" for label, count in counts.items() if count < FEW_CASES]
     worries = []
     if rare:
-        listed = words.listing(rare[:5] + [f"{len(rare) - 5} more"] * (len(rare) > 5))
-        worries.append(f"The holdout has few cases of {listed}, so its scores are rough.")
+        worries.append(f"The holdout has few cases of {words.few(rare)}, so its scores are rough.")
     scored, folds = int(outcome.trials["folds"].max()), len(outcome.splits.folds)
     if 0 < scored < folds and (outcome.trials["status"] == "finished").any():
         worries.append(

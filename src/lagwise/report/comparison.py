@@ -1,5 +1,6 @@
 """The page that compares the jobs of a sweep."""
 
+import re
 from typing import Any
 from urllib.parse import quote
 
@@ -47,20 +48,34 @@ def _records(jobs: pd.DataFrame) -> list[dict[str, Any]]:
     return [row | {"link": quote(row["link"] or "")} for row in rows]
 
 
+def _differing(overrides: list[str]) -> list[dict[str, str]]:
+    """Each job's values of the settings that differ between jobs; all of them for a lone job."""
+    pairs = [re.findall(r"([^\s=]+)=(.*?)(?= [+~]*[\w./@]+=|$)", text) for text in overrides]
+    shared = set.intersection(*map(set, pairs)) if len(pairs) > 1 else set()
+    return [dict(pair for pair in own if pair not in shared) for own in pairs]
+
+
 def _group(name: str, jobs: pd.DataFrame) -> dict[str, Any]:
-    metric, rows = jobs["metric"].iloc[0], _records(jobs)
+    metric, settings = jobs["metric"].iloc[0], _differing(jobs["overrides"].fillna("").tolist())
+    labels = [
+        " ".join(f"{key}={value}" for key, value in own.items()) or str(job)
+        for own, job in zip(settings, jobs["job"], strict=True)
+    ]
+    jobs = jobs.assign(settings=settings, label=labels)
+    rows = _records(jobs)
     return {
         "name": name,
         "metric": metric,
         "jobs": [row | {"beats": beats(row)} for row in rows],
-        "ties": [row["job"] for row in rows[1:] if row["tied"]],
+        "keys": list(dict.fromkeys(key for own in settings for key in own)),
+        "ties": [row["label"] for row in rows[1:] if row["tied"]],
         "chart": _chart(jobs, metric) if jobs["score"].count() > 1 else None,
     }
 
 
 def _chart(jobs: pd.DataFrame, metric: str) -> Chart:
     kinds = {"score": "Backtest", "holdout": "Holdout", "baseline": "Baseline, holdout"}
-    scores = jobs[[*kinds, "std"]].astype(float).assign(job=jobs["job"].astype(str))
+    scores = jobs[[*kinds, "std"]].astype(float).assign(job=jobs["label"])
     scores = scores.assign(low=scores.score - scores["std"], high=scores.score + scores["std"])
     rows = scores.rename(columns=kinds).melt(["job", "low", "high", "std"], var_name="kind")
     x = marks.amount("value", words.metric_title(metric), zero=False, padding=12)

@@ -8,7 +8,7 @@ import pandas as pd
 from lagwise.core.arrays import Floats, Ints
 from lagwise.core.outcome import BASE
 from lagwise.report.chart import ALL
-from lagwise.report.waterfall import is_start
+from lagwise.report.waterfall import LEVEL_DRIVER, is_start
 
 FORECAST = ["series", "origin", "step"]  # what tells explained forecasts apart
 MAX_STEP_GROUPS = 24
@@ -45,9 +45,10 @@ def _usual_totals(rows: pd.DataFrame, scales: pd.Series) -> pd.Series:
 
 def comparable_values(values: pd.Series, sizes: Floats) -> tuple[pd.Series, str]:
     """A feature's values and their title; if they grow with the series, relative to its size."""
+    if sizes.max() <= 3 * sizes.min():
+        return values, "The feature's value"
     own, size = values.abs(), pd.Series(sizes, values.index).where(values.notna())
-    varied = own.nunique() > 2 and size.max() > 3 * size.min()
-    if varied and own.rank().corr(size.rank()) > 0.6:
+    if own.nunique() > 2 and size.max() > 3 * size.min() and own.rank().corr(size.rank()) > 0.6:
         return 100 * values / size.where(size > 0), "Value (% of the series' mean size)"
     return values, "The feature's value"
 
@@ -62,31 +63,62 @@ def step_groups(steps: Ints) -> tuple[Ints, dict[int, str]]:
     return np.asarray(groups), dict(enumerate(names))
 
 
-def importance(rows: pd.DataFrame, by: str, series: list[int], top: int) -> pd.DataFrame:
+def by_driver(rows: pd.DataFrame) -> pd.DataFrame:
+    """A row for each forecast and driver, but for the level, which is where forecasts start.
+
+    A driver that is one of the user's columns takes the value of its weightiest feature.
+    """
+    moves = rows[rows["driver"] != LEVEL_DRIVER]
+    keys = [name for name in ("forecast", "driver", "series", "step", "steps") if name in moves]
+    weights = moves["effect"].abs().groupby(moves["feature"]).transform("mean")
+    leads = weights == weights.groupby(moves["driver"]).transform("max")
+    shown = leads & (moves["source"].astype(str) == moves["driver"].astype(str))
+    moves = moves.assign(value=moves["value"].where(shown & ~is_label(moves)))
+    grouped = moves.groupby(keys, sort=False, observed=True)
+    return grouped.agg(effect=("effect", "sum"), value=("value", "first")).reset_index()
+
+
+def is_label(rows: pd.DataFrame) -> pd.Series:
+    """Which rows have a category for their value."""
+    return rows["label"].notna() & (rows["label"] != "")
+
+
+def main_drivers(rows: pd.DataFrame, count: int = 3) -> dict[str, float]:
+    """The leading drivers, each with its share of all the drivers' absolute effects."""
+    if rows.empty:
+        return {}
+    summed = rows.groupby(["forecast", "driver"], observed=True)["effect"].sum()
+    sizes = summed.abs().groupby("driver", observed=True).sum().drop(LEVEL_DRIVER, errors="ignore")
+    return dict((sizes[sizes > 0] / sizes.sum()).nlargest(count))
+
+
+def importance(
+    rows: pd.DataFrame, by: str, series: list[int], top: int, forecasts: pd.DataFrame
+) -> pd.DataFrame:
     """The mean absolute effect of the `top` values of `by`, for each choice of series and step.
 
     Effects that share a value are added within a forecast first, so those that cancel count as
-    nothing. Columns: series, steps (each may be ALL), name, size; largest first.
+    nothing. `forecasts` has the series and steps of each forecast, in the order of their numbers.
+    Columns: series, steps (each may be ALL), name, size; largest first.
     """
-    summed = rows.groupby(["forecast", by], observed=True)["effect"].sum().abs()
-    forecasts = rows.groupby("forecast")[["series", "steps"]].first()
-    sizes = summed.unstack(fill_value=0.0).reindex(forecasts.index, fill_value=0.0)
-    matrix, names = sizes.to_numpy(), sizes.columns.to_numpy()
-    of_series, of_steps = forecasts["series"].to_numpy(), forecasts["steps"].to_numpy()
-    found = []
-    for one, steps in itertools.product([ALL, *series], [ALL, *np.unique(of_steps).tolist()]):
-        picked = ((of_series == one) | (one == ALL)) & ((of_steps == steps) | (steps == ALL))
-        if picked.any():
-            means = matrix[picked].mean(axis=0)
-            order = np.argsort(-means, kind="stable")[:top]
-            found += [(one, steps, names[at], means[at]) for at in order]
-    return pd.DataFrame(found, columns=["series", "steps", "name", "size"])
+    codes, names = pd.factorize(rows[by], sort=True)
+    named, sums = codes >= 0, np.zeros((len(forecasts), len(names)))
+    places = rows["forecast"].to_numpy()[named], codes[named]
+    np.add.at(sums, places, rows["effect"].to_numpy()[named])
+    choices = np.array(list(itertools.product([ALL, *series], [ALL, *np.unique(forecasts.steps)])))
+    own = forecasts[["series", "steps"]].to_numpy()
+    picked = ((choices[:, None] == own) | (choices[:, None] == ALL)).all(axis=2)
+    choices, picked = choices[picked.any(axis=1)], picked[picked.any(axis=1)]
+    means = picked @ np.abs(sums) / picked.sum(axis=1, keepdims=True)
+    order = np.argsort(-means, axis=1, kind="stable")[:, :top]
+    table = pd.DataFrame(choices.repeat(order.shape[1], axis=0), columns=["series", "steps"])
+    sizes = np.take_along_axis(means, order, axis=1)
+    return table.assign(name=names.take(order.ravel()), size=sizes.ravel())
 
 
-def swarm(effect: Floats, width: float) -> Floats:
-    """Offsets from -1 to 1 that pile up the points which fall in the same bin of `width`."""
-    bins = pd.Series(np.round(effect / width))
-    piles = bins.groupby(bins)
+def swarm(effect: Floats, row: Ints, width: float) -> Floats:
+    """Offsets from -1 to 1 that pile up the points of a row which share a bin of `width`."""
+    piles = pd.Series(effect).groupby([row, np.round(effect / width)])
     turn = piles.cumcount().to_numpy()
     offset = (turn + 1) // 2 * np.where(turn % 2, 1, -1)
     # A pile too tall for its row is squeezed on its own, so that it does not flatten the others.

@@ -29,6 +29,8 @@ def render_explanation(
     moves = table[~start].sort_values("contribution", key=abs, ascending=False)
     by_column = moves.groupby("source", as_index=False, observed=True)["contribution"].sum()
     by_column = by_column.assign(feature=by_column["source"], value=float("nan"), label=None)
+    by_driver = table.groupby("driver", observed=True)["contribution"].sum()
+    by_driver = by_driver.sort_values(key=abs, ascending=False)
     return html.render(
         "explanation.html",
         outcome=outcome,
@@ -36,14 +38,20 @@ def render_explanation(
         which=which,
         name=name,
         total=table["contribution"].sum(),
-        start=table.loc[start, "contribution"].sum(),
         actual=_actual(outcome, which),
         terms=pd.concat([table[start], moves]).to_dict("records"),
-        moves=moves.to_dict("records"),
         shown_value=waterfall.shown_value,
+        drivers=_drivers(table, unit),
+        level=by_driver.get(waterfall.LEVEL_DRIVER, 0.0),
+        pushes=list(by_driver.drop(waterfall.LEVEL_DRIVER, errors="ignore").items()),
         features=_chart("By feature", table, unit),
         columns=_chart("By column", pd.concat([table[start], by_column]), unit),
     )
+
+
+def _drivers(table: pd.DataFrame, target: str) -> Chart:
+    rows = waterfall.driver_walks(table.assign(only=0), "only", limit=FEATURES)
+    return Chart("By driver", "", waterfall.spec(target), rows)
 
 
 def _chart(title: str, table: pd.DataFrame, target: str) -> Chart:

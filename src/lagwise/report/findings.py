@@ -1,5 +1,6 @@
 """The verdict: what a careful reader should conclude from a run, in plain sentences."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Literal
@@ -9,9 +10,13 @@ from lagwise.core.outcome import Outcome, Summary
 from lagwise.report import words
 from lagwise.report.class_findings import class_worries, labels_right
 from lagwise.report.effect_words import effect_sentences
+from lagwise.report.holdout_findings import holdout_sentences
+from lagwise.report.view import View, views
 
 COVERAGE_SLACK = 0.05  # coverage this near its target counts as on target
 FEW_VALUES = 50  # below this, chance alone moves coverage by more than the slack
+# A band fails outright when it misses twice as often as it should, and by more than chance.
+STARK_MISSES, STANDARD_ERRORS = 2, 3
 BIAS_SHARE = 0.5  # of the mean absolute error, above which errors count as one-sided
 STARK_BIAS_SHARE = 0.8  # the same for few values
 FEWEST_FOR_BIAS = 20
@@ -28,14 +33,15 @@ _MEDIANS = (
 class Findings:
     headline: str
     tone: Literal["good", "unsure", "bad"]
+    alerts: list[str]  # what the reader must know before anything else
     statements: list[str]
     worries: list[str]
 
 
 def verdict(outcome: Outcome) -> list[str]:
-    """The winner, its holdout error and coverage, then whatever should worry the reader."""
+    """What the forecast may be wrong about; then the winner, its scores and lesser worries."""
     found = findings(outcome)
-    return effect_sentences(outcome.summary) + found.statements + found.worries
+    return effect_sentences(outcome.summary) + found.alerts + found.statements + found.worries
 
 
 def distinct_baselines(outcome: Outcome) -> dict[str, dict[str, float | None]]:
@@ -46,29 +52,33 @@ def distinct_baselines(outcome: Outcome) -> dict[str, dict[str, float | None]]:
     return baselines
 
 
-def findings(outcome: Outcome) -> Findings:
-    summary = outcome.summary
-    statements = [_winner(outcome), _error(outcome), _skill(summary), _coverage(outcome)]
-    worries = [*summary.warnings, _decline(summary), _bias(outcome)]
+def findings(outcome: Outcome, first: View | None = None) -> Findings:
+    """`first` is the view of the first target, if the caller has one whose work can be shared."""
+    summary, failed = outcome.summary, _failed_band(outcome)
+    statements = [_winner(outcome), _error(outcome), _skill(summary)]
+    statements += [] if failed else [_coverage(outcome)]
+    worries = [_decline(summary), _bias(outcome)]
     if outcome.panel.classes:
         statements.append(labels_right(outcome))
         worries += class_worries(outcome)
-    return Findings(
-        *_headline(summary), list(filter(None, statements)), list(filter(None, worries))
-    )
+    else:
+        targets = views(outcome)
+        statements += holdout_sentences([first or targets[0], *targets[1:]])
+    parts = ([*summary.warnings, failed], statements, worries)
+    return Findings(*_headline(summary), *(list(filter(None, part)) for part in parts))
 
 
 def _headline(summary: Summary) -> tuple[str, Literal["good", "unsure", "bad"]]:
-    skill, baseline = summary.skill, words.baseline_title(summary.skill.baseline)
+    skill, baseline = summary.skill, words.baseline_phrase(summary.skill.baseline)
     if summary.beats_baseline:
-        return f"The model beats the {baseline} baseline", "good"
+        return f"The model beats {baseline}", "good"
     if skill.value is None:
         return "The model could not be compared with a baseline", "unsure"
     if skill.value > 0:
-        return f"Ahead of the {baseline} baseline, but not proven better", "unsure"
+        return f"Ahead of {baseline}, but not proven better", "unsure"
     if skill.high is not None and skill.high < 0:
-        return f"The model is worse than the {baseline} baseline", "bad"
-    return f"The model does not beat the {baseline} baseline", "bad"
+        return f"The model is worse than {baseline}", "bad"
+    return f"The model does not beat {baseline}", "bad"
 
 
 def _winner(outcome: Outcome) -> str:
@@ -117,18 +127,32 @@ def _skill(summary: Summary) -> str:
     error = (
         f"error (1 − {metric.title})" if metric.for_classes and metric.is_best_at_one else "error"
     )
-    gain = f"That is {words.change(skill.value)} {error} than {baseline}{measured}"
+    than = "as" if skill.value <= -1 else "than"
+    gain = f"That is {words.change(skill.value)} {error} {than} {baseline}{measured}"
     if skill.value == 0:
         gain = f"That is the same error as {baseline}{measured}"
     if skill.low is None or skill.high is None:
         return f"{gain}, but the holdout is too short to tell a real difference from luck."
+    interval = f"95% interval: {words.interval(skill.low, skill.high)}"
     if summary.beats_baseline:
-        interval = f"{words.percent(skill.low)} to {words.percent(skill.high)}"
-        return f"{gain} (95% interval: {interval}), a gain that luck is unlikely to explain."
-    interval = f"95% interval: from {words.change(skill.low)} to {words.change(skill.high)}"
+        return f"{gain} ({interval}), a gain that luck is unlikely to explain."
     if skill.high < 0:
         return f"{gain} ({interval}), so the baseline is the better forecast for this data."
     return f"{gain} ({interval}), so the difference may be luck."
+
+
+def _failed_band(outcome: Outcome) -> str:
+    coverage, aim = outcome.summary.holdout.get("coverage"), band(outcome.settings.quantiles)
+    scored = int(outcome.holdout["actual"].count())
+    if coverage is None or not scored:
+        return ""
+    chance = STANDARD_ERRORS * math.sqrt(aim * (1 - aim) / scored)
+    if round(aim - coverage, 6) <= max(chance, round((STARK_MISSES - 1) * (1 - aim), 6)):
+        return ""
+    return (
+        f"Do not rely on the {words.percent(aim)} band: on the holdout it held only "
+        f"{words.percent(coverage)} of the {scored:,} actual values."
+    )
 
 
 def _coverage(outcome: Outcome) -> str:

@@ -1,5 +1,6 @@
 """The look of every chart, and the pieces of Vega-Lite that charts share."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from lagwise.report.chart import Spec
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 BLUE, ORANGE, SKY, AMBER = "#0072b2", "#d55e00", "#56b4e9", "#e69f00"
 INK, MUTED, GREY, RULE = "#1b2733", "#566472", "#98a4b0", "#e4e8ec"
+GREEN, PINK, YELLOW = "#009e73", "#cc79a7", "#f0e442"
 RAMP = ["#eef5fa", SKY, BLUE, "#06304d"]
 HEIGHT = 220
+LEGEND_COLUMNS = {"expr": "max(2, floor(width / 130))"}
 _LETTER_WIDTH = 6.7  # pixels, on average, in a label
 
 THEME: Spec = {
@@ -66,7 +69,22 @@ _TIME_LABEL = (
 def layer(mark: str, encoding: Spec, only: str | None = None, **style: Any) -> Spec:
     """One mark. `only` is an expression that picks its rows."""
     picked = {"transform": [{"filter": only}]} if only else {}
-    return {"mark": {"type": mark, **style}, "encoding": encoding, **picked}
+    channels = dict(encoding)
+    if "tooltip" in channels:
+        style["tooltip"] = {"expr": _tooltip(channels.pop("tooltip"))}
+    return {"mark": {"type": mark, **style}, "encoding": channels, **picked}
+
+
+def _tooltip(lines: list[Spec]) -> str:
+    """An expression for a tooltip. Vega-Lite's own would show a missing value as "null"."""
+    entries = []
+    for line in lines:
+        value = shown = f"datum.{line['field']}"
+        if line.get("type") == "quantitative":
+            shown = f"format({value}, abs({value}) < 1e4 ? ',.5~r' : ',.0f')"
+        # A line whose value is undefined is left out.
+        entries.append(f"{json.dumps(line['title'])}: isValid({value}) ? {shown} : datum.undefined")
+    return "{" + ", ".join(entries) + "}"
 
 
 def plot(*layers: Spec, height: int | Spec = HEIGHT) -> Spec:
@@ -123,6 +141,12 @@ def colours(field: str, palette: dict[str, str], **legend: Any) -> Spec:
     return {"field": field, "type": "nominal", "scale": scale, "legend": {"title": None, **legend}}
 
 
+def keyed(name: str, palette: dict[str, str]) -> Spec:
+    """The colour of a whole layer, with its line in the legend."""
+    scale = {"domain": list(palette), "range": list(palette.values())}
+    return {"datum": name, "scale": scale, "legend": {"title": None, "columns": LEGEND_COLUMNS}}
+
+
 def shade(field: str, title: str, **scale: Any) -> Spec:
     return amount(field, title, range=RAMP, **scale)
 
@@ -133,15 +157,17 @@ def tips(**titles: str) -> list[Spec]:
 
 
 def number_tips(**titles: str) -> list[Spec]:
-    return [tip | {"type": "quantitative", "format": ",.5~r"} for tip in tips(**titles)]
+    return [tip | {"type": "quantitative"} for tip in tips(**titles)]
 
 
 def time_axis(clock: Clock) -> Spec:
     """For a `time` field of values from `ticks`."""
-    if not clock.has_dates:
-        return whole("time", "Time")
+    return date_axis(clock.timezone) if clock.has_dates else whole("time", "Time")
+
+
+def date_axis(timezone: str | None) -> Spec:
     axis = {"labelExpr": _TIME_LABEL, "tickCount": {"expr": "max(4, width / 90)"}}
-    title = f"Time ({clock.timezone})" if clock.timezone else None
+    title = f"Time ({timezone})" if timezone else None
     return {
         "field": "time",
         "type": "temporal",

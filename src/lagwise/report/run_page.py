@@ -8,6 +8,7 @@ from lagwise.report import html, marks
 from lagwise.report.chart import Chart, Pane, Spec
 from lagwise.report.class_view import class_views
 from lagwise.report.sections import SECTIONS, Section
+from lagwise.report.sections.provenance import argument
 from lagwise.report.view import View, views
 
 FIGURE_WIDTH = 760
@@ -15,12 +16,14 @@ FIGURE_WIDTH = 760
 
 def render_report(outcome: Outcome) -> str:
     """One HTML page that needs no network."""
+    targets, ids = _views(outcome), outcome.panel.ids
     return html.render(
         "report.html",
         outcome=outcome,
         summary=outcome.summary,
-        targets=[view.target for view in _views(outcome)],
-        sections=_sections(outcome),
+        targets=[view.target for view in targets],
+        sections=_sections(targets),
+        series={"ids": ids, "arguments": [argument("explain.id", one) for one in ids]},
     )
 
 
@@ -30,7 +33,7 @@ def save_figures(
     """Write each chart of the report, as it first appears, to `folder`. Needs no browser."""
     Path(folder).mkdir(parents=True, exist_ok=True)
     paths = []
-    for section, panes in _sections(outcome):
+    for section, panes in _sections(_views(outcome)):
         for number, pane in enumerate(panes, start=1):
             # Targets go by number: a column's name may not be a valid file name.
             suffix = f"-target{number}" if len(panes) > 1 else ""
@@ -44,12 +47,11 @@ def _views(outcome: Outcome) -> list[View]:
     return class_views(outcome) if outcome.panel.classes else views(outcome)
 
 
-def _sections(outcome: Outcome) -> list[tuple[Section, list[Pane]]]:
-    targets = _views(outcome)
+def _sections(targets: list[View]) -> list[tuple[Section, list[Pane]]]:
     return [
         (section, [section.build(view) for view in (targets if section.by_target else targets[:1])])
         for section in SECTIONS
-        if section.applies(outcome)
+        if section.applies(targets[0].outcome)
     ]
 
 

@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from lagwise.core.arrays import Floats, Ints
+from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.clock import Clock
-from lagwise.core.metrics import METRICS, Scored
 from lagwise.core.outcome import Outcome
-from lagwise.report import words
+from lagwise.report import marks, words
+from lagwise.report.annotations import Annotations
+from lagwise.report.effects import effects
 
 MAX_TARGETS = 8
 
@@ -84,6 +85,13 @@ class View:
     def holdout(self) -> pd.DataFrame:
         return self.own_rows(self.outcome.holdout)
 
+    def latest_holdout(self, lengths: Ints) -> pd.DataFrame:
+        """The last `lengths[series]` holdout rows of each series, in order."""
+        series = self.holdout["series"].to_numpy()
+        order = np.lexsort((self.holdout["position"].to_numpy(), series))
+        from_end = np.bincount(series).cumsum()[series[order]] - np.arange(len(order))
+        return self.holdout.iloc[order[from_end <= lengths[series[order]]]]
+
     @cached_property
     def scored(self) -> pd.DataFrame:
         """The holdout rows that have an actual."""
@@ -95,25 +103,82 @@ class View:
         """Errors are in the target's units, unless series of different sizes must be pooled."""
         return "mase" if self.is_rescaled and (self.scored["scale"] > 0).any() else "mae"
 
-    def measure_by(self, groups: Ints, metric: str, forecast: str = "point") -> pd.Series:
-        """A metric for each group of the scored rows, indexed by group in rising order."""
-        order = np.argsort(groups, kind="stable")
-        keys, starts = np.unique(groups[order], return_index=True)
-        banded = METRICS[metric].needs_quantiles
-        levels = self.outcome.settings.quantiles if banded else ()
-        quantiles = self.scored[self.quantile_columns if banded else []].to_numpy(float)[order]
-        actual, point, scale = (
-            self.scored[name].to_numpy(float)[order] for name in ("actual", forecast, "scale")
-        )
-        parts = map(slice, starts, [*starts[1:], len(order)])
-        rows = (Scored(actual[at], point[at], scale[at], quantiles[at], levels) for at in parts)
-        return pd.Series(map(METRICS[metric].compute, rows), index=keys, dtype=float)
+    def misses(self, forecast: str = "point") -> Floats:
+        """The error of each scored row, by `error_metric`; NaN where it is undefined."""
+        rows = self.scored
+        miss = np.abs(rows[forecast].to_numpy(float) - rows["actual"].to_numpy(float))
+        if self.error_metric == "mae":
+            return np.asarray(miss)
+        scale = rows["scale"].to_numpy(float)
+        return np.asarray(miss / np.where(scale > 0, scale, np.nan))
+
+    def paired_misses(self, baseline: str) -> tuple[Floats, Floats]:
+        """`misses` of the winner and of a baseline. The user's own forecast may have gaps."""
+        other = self.misses(baseline)
+        return np.where(np.isnan(other), np.nan, self.misses()), other
+
+    @cached_property
+    def covered(self) -> Bools:
+        """Whether each scored row's actual lies in its band."""
+        low, high = (self.scored[self.quantile_columns[end]] for end in (0, -1))
+        return np.asarray(self.scored["actual"].between(low, high))
+
+    def errors_by(self, groups: Ints, forecast: str = "point") -> pd.Series:
+        """`error_metric` for each group of the scored rows, indexed by group in rising order."""
+        return mean_by(groups, self.misses(forecast))
+
+    @cached_property
+    def series_scores(self) -> pd.DataFrame:
+        """By series, worst first: model and baseline (errors), bias, coverage and values."""
+        rows = self.scored
+        series = rows["series"].to_numpy()
+        scores = {
+            "model": self.errors_by(series),
+            "baseline": self.errors_by(series, self.outcome.summary.skill.baseline),
+            "bias": mean_by(series, (rows["point"] - rows["actual"]).to_numpy(float)),
+            "coverage": mean_by(series, self.covered),
+            "values": rows["series"].value_counts(),
+        }
+        return pd.DataFrame(scores).loc[self.series_errors.index]
 
     @cached_property
     def series_errors(self) -> pd.Series:
         """`error_metric` by series, worst first, for those where it is defined."""
-        errors = self.measure_by(self.scored["series"].to_numpy(), self.error_metric)
+        errors = self.errors_by(self.scored["series"].to_numpy())
         return errors.dropna().sort_values(ascending=False, kind="stable")
+
+    @cached_property
+    def future(self) -> pd.DataFrame:
+        return self.own_rows(self.outcome.forecast)
+
+    @cached_property
+    def explained(self) -> pd.DataFrame:
+        """The terms of the explained holdout forecasts."""
+        return self.own_rows(self.outcome.shap)
+
+    @cached_property
+    def explained_future(self) -> pd.DataFrame:
+        return self.own_rows(self.outcome.forecast_shap)
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        """The terms that move the explained holdout forecasts, comparable between series."""
+        if self.explained.empty:
+            return self.explained
+        scales = self.holdout.groupby("series")["scale"].mean() if self.is_rescaled else None
+        return effects(self.explained, scales)
+
+    @cached_property
+    def annotations(self) -> Annotations:
+        return Annotations.of(self.outcome.annotations, self.target, self.ids, self.times)
+
+    def time_columns(self, positions: Ints) -> dict[str, Any]:
+        """A chart's `time` and `when` (its text) for each position."""
+        codes, distinct = pd.factorize(positions)
+        times = self.times[distinct]
+        texts, names = pd.factorize(pd.Index([words.moment(t, self.clock) for t in times]))
+        when = pd.Categorical.from_codes(texts[codes], names)
+        return {"time": marks.ticks(times)[codes], "when": when}
 
     @cached_property
     def by_size(self) -> Ints:
@@ -133,6 +198,16 @@ class View:
 
 def views(outcome: Outcome) -> list[View]:
     return [View(outcome, i) for i in range(min(len(outcome.panel.targets), MAX_TARGETS))]
+
+
+def mean_by(groups: Ints, values: Floats | Bools) -> pd.Series:
+    """The mean of each group's finite values, indexed by group in rising order."""
+    lowest, seen = groups.min(initial=0), np.isfinite(values)
+    codes = groups - lowest
+    sums, counts = np.bincount(codes, np.where(seen, values, 0)), np.bincount(codes, seen)
+    present = np.flatnonzero(np.bincount(codes))
+    means = sums / np.where(counts > 0, counts, np.nan)
+    return pd.Series(means[present], index=present + lowest)
 
 
 def _locate(column: pd.Series, known: pd.Index) -> Ints:

@@ -1,4 +1,4 @@
-"""One forecast as a walk from its starting point, through each feature, to its value."""
+"""One forecast as a walk from its starting point, through each driver or feature, to its value."""
 
 import numpy as np
 import pandas as pd
@@ -7,12 +7,14 @@ from lagwise.core.outcome import BASE, LEVEL
 from lagwise.report import marks, words
 from lagwise.report.chart import Spec
 
+LEVEL_DRIVER = "level"
 _PALETTE = {"Raises": marks.ORANGE, "Lowers": marks.BLUE, "Total": marks.INK}
 
 
 def is_start(table: pd.DataFrame) -> pd.Series:
     """Which rows of an explanation are where a forecast starts, not something that moves it."""
-    return (table["feature"] == BASE) | table["feature"].str.contains(f", {LEVEL} (", regex=False)
+    starts = [n for n in table["feature"].unique() if n == BASE or f", {LEVEL} (" in n]
+    return table["feature"].isin(starts)
 
 
 def shown_value(value: float, label: object) -> str:
@@ -34,6 +36,22 @@ def walks(table: pd.DataFrame, key: str, limit: int) -> pd.DataFrame:
     return pd.DataFrame(bars)
 
 
+def driver_walks(table: pd.DataFrame, key: str, limit: int) -> pd.DataFrame:
+    """Like `walks`, from the level through each other driver."""
+    sums = table.groupby([key, "driver"], observed=True)["contribution"].sum()
+    by_choice: dict[int, dict[str, float]] = {}
+    for (choice, driver), amount in sums.items():
+        by_choice.setdefault(choice, {})[driver] = amount
+    bars = []
+    for choice, amounts in by_choice.items():
+        level = amounts.pop(LEVEL_DRIVER, 0.0)
+        moves = sorted(amounts.items(), key=lambda move: -abs(move[1]))
+        if rest := [amount for _, amount in moves[limit:]]:
+            moves = [*moves[:limit], (words.count(len(rest), "other driver"), sum(rest))]
+        bars += [{key: choice, **bar} for bar in _bars("Level", level, moves)]
+    return pd.DataFrame(bars)
+
+
 def _walk(start: np.ndarray, *columns: np.ndarray, limit: int) -> list[dict[str, object]]:
     feature, value, label, contribution = columns
     order = [at for at in np.argsort(-np.abs(contribution), kind="stable") if not start[at]]
@@ -43,9 +61,12 @@ def _walk(start: np.ndarray, *columns: np.ndarray, limit: int) -> list[dict[str,
         moves.append((f"{feature[at]} = {shown}" if shown else feature[at], contribution[at]))
     if rest := order[limit:]:
         moves.append((words.count(len(rest), "other feature"), contribution[rest].sum()))
+    name = _start_name([name for name in feature[start] if name != BASE])
+    return _bars(name, float(contribution[start].sum()), moves)
 
-    total = float(contribution[start].sum())
-    bars = [_total(_start_name([name for name in feature[start] if name != BASE]), total)]
+
+def _bars(start: str, total: float, moves: list[tuple[str, float]]) -> list[dict[str, object]]:
+    bars = [_total(start, total)]
     for name, move in moves:
         kind = "Raises" if move > 0 else "Lowers"
         text = words.signed(move)

@@ -1,6 +1,7 @@
 """Numbers, times and names as a reader wants them."""
 
 import functools
+import itertools
 import json
 import math
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from lagwise.core.clock import Clock
 from lagwise.core.metrics import METRICS
 
 MISSING = "–"
+BENCHMARK = "benchmark"  # the baseline that is the user's own forecast
 DAY = 86_400
 _UNITS = {1: "second", 60: "minute", 3600: "hour", DAY: "day", 7 * DAY: "week"}
 _UNEVEN_UNITS = {30.4: "month", 91.3: "quarter", 365.25: "year"}  # by mean length in days
@@ -49,8 +51,18 @@ def percent(share: float | None) -> str:
 
 
 def change(gain: float) -> str:
-    """A share of error removed, as in "5% less" or "5% more"."""
+    """A share of error removed, as in "5% less", "5% more" or "3.0 times as much"."""
+    if gain <= -1:
+        return "over 10 times as much" if gain < -9 else f"{1 - gain:.1f} times as much"
     return f"{percent(abs(gain))} {'less' if gain >= 0 else 'more'}"
+
+
+def interval(low: float, high: float) -> str:
+    """An interval of the share of error removed."""
+    if low >= 0:
+        return f"{percent(low)} to {percent(high)}"
+    ends = change(low), change(high)
+    return ends[0] if ends[0] == ends[1] else f"from {ends[0]} to {ends[1]}"
 
 
 def score(value: float | None, metric: str) -> str:
@@ -64,7 +76,28 @@ def metric_title(metric: str) -> str:
 
 
 def baseline_title(name: str) -> str:
-    return name.replace("_", " ")
+    return "your own forecast" if name == BENCHMARK else name.replace("_", " ")
+
+
+def baseline_phrase(name: str) -> str:
+    return baseline_title(name) if name == BENCHMARK else f"the {baseline_title(name)} baseline"
+
+
+def runs(steps: Sequence[int]) -> str:
+    """Rising whole numbers, such as "1 to 3 and 7"."""
+    groups = itertools.groupby(enumerate(steps), key=lambda pair: pair[1] - pair[0])
+    spans = [[step for _, step in group] for _, group in groups]
+    return few([f"{span[0]} to {span[-1]}" if len(span) > 1 else str(span[0]) for span in spans])
+
+
+def few(items: Sequence[str], limit: int = 5) -> str:
+    """A listing of the first items, with a count of the rest."""
+    return listing([*items[:limit], *[f"{len(items) - limit:,} more"] * (len(items) > limit)])
+
+
+def cell(content: Any) -> str:
+    """A value in a table: text as it is, and a number to four digits."""
+    return content if isinstance(content, str) else number(content, 4)
 
 
 def count(amount: int, noun: str) -> str:

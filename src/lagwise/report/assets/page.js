@@ -1,107 +1,33 @@
-// Draws each figure from the JSON inside it, and wires up menus, sorting and saving.
-const ALL = -1;
-const theme = JSON.parse(document.getElementById("theme").textContent);
-const drawn = new Map(); // figure -> { spec, rows, state, result }
-
-function load(figure) {
-  const { spec, columns, length } = JSON.parse(figure.querySelector("script").textContent);
-  const rows = Array.from({ length }, () => ({}));
-  for (const [name, { values, labels }] of Object.entries(columns)) {
-    values.forEach((value, at) => (rows[at][name] = labels ? (labels[value] ?? null) : value));
-  }
-  return { spec, rows, columns };
-}
-
-// The rows for ALL are those marked so (means over everything) or, if none is, every row.
-function pick(rows, choices) {
-  for (const [name, value] of choices) {
-    if (value !== ALL || rows.some((row) => row[name] === ALL)) {
-      rows = rows.filter((row) => row[name] === value);
-    }
-  }
-  return rows;
-}
-
-async function draw(figure) {
-  const holder = figure.querySelector(".chart");
-  const width = holder.clientWidth;
-  if (!width) return; // in another target's pane
-  if (!drawn.has(figure)) drawn.set(figure, load(figure));
-  const chart = drawn.get(figure);
-  const menus = figure.closest(".pane").querySelectorAll("select");
-  const choices = [...menus]
-    .map((menu) => [menu.name, Number(menu.value)])
-    .filter(([name]) => name in chart.columns);
-  const state = JSON.stringify([width, choices]);
-  if (state === chart.state) return;
-  chart.state = state;
-  chart.result?.finalize();
-  const values = pick(chart.rows, choices);
-  holder.className = values.length ? "chart" : "chart empty";
-  if (!values.length) {
-    holder.textContent = "Nothing to show for this choice.";
-    return;
-  }
-  const spec = structuredClone({ ...chart.spec, width, config: theme, data: { values } });
-  chart.result = await vegaEmbed(holder, spec, { mode: "vega-lite", renderer: "svg", actions: false });
-}
-
+// Wires up the page, and keeps its figures in step with its menus.
 let queue = Promise.resolve();
-let waiting = 0;
+let passes = 0;
 
-// One pass at a time, pausing between figures so that the page stays responsive.
+// One pass at a time, pausing between figures so that the page stays responsive. A newer pass
+// ends the one before, so that a reader's choice does not wait for the foot of the page.
 function refresh() {
-  waiting += 1;
+  const pass = ++passes;
+  showTarget();
   document.body.setAttribute("aria-busy", "true");
   queue = queue.then(async () => {
     for (const figure of document.querySelectorAll("figure")) {
+      if (pass !== passes) return;
       await draw(figure).catch(console.error);
       await new Promise((resume) => setTimeout(resume));
     }
-    waiting -= 1;
-    document.body.setAttribute("aria-busy", String(waiting > 0));
+    document.body.setAttribute("aria-busy", String(pass !== passes));
   });
 }
 
-function showTarget() {
-  const target = document.getElementById("target")?.value ?? "0";
-  for (const pane of document.querySelectorAll("[data-target]")) {
-    pane.hidden = pane.dataset.target !== target;
-  }
+function chosen(menu) {
+  share(menu);
+  remember();
+  refresh();
 }
 
-// Keeps the chosen series and step when the reader switches target.
-function share(menu) {
-  for (const other of menu.closest("section")?.querySelectorAll(".controls select") ?? []) {
-    const offered = [...other.options].some((option) => option.value === menu.value);
-    if (other.name === menu.name && offered) other.value = menu.value;
-  }
-}
-
-function sortBy(header) {
-  const body = header.closest("table").tBodies[0];
-  const sign = header.ariaSort === "ascending" ? -1 : 1;
-  for (const other of header.parentNode.children) other.ariaSort = null;
-  header.ariaSort = sign > 0 ? "ascending" : "descending";
-  const keyed = [...body.rows].map((row) => {
-    const cell = row.cells[header.cellIndex];
-    const text = cell.textContent.trim();
-    return { row, text, value: Number(cell.dataset.value ?? text) };
-  });
-  // Cells without a number come last in either direction.
-  keyed.sort((a, b) =>
-    isNaN(a.value) - isNaN(b.value) ||
-    sign * (a.value - b.value || a.text.localeCompare(b.text, "en", { numeric: true })));
-  body.append(...keyed.map(({ row }) => row));
-}
-
-async function save(button) {
-  const figure = button.closest("figure");
-  const kind = button.dataset.kind;
-  const link = document.createElement("a");
-  link.href = await drawn.get(figure).result.view.toImageURL(kind, kind === "png" ? 2 : 1);
-  link.download = `${figure.dataset.name}.${kind}`;
-  link.click();
+function showSeries(from, number) {
+  const menu = from.closest(".pane").querySelector("select[name=series]");
+  choose(menu, String(number));
+  chosen(menu);
 }
 
 for (const header of document.querySelectorAll(".sortable thead th")) {
@@ -113,15 +39,33 @@ for (const header of document.querySelectorAll(".sortable thead th")) {
 for (const button of document.querySelectorAll(".save button")) {
   button.addEventListener("click", () => save(button));
 }
-document.addEventListener("change", (event) => {
-  share(event.target);
-  showTarget();
-  refresh();
-});
+for (const button of document.querySelectorAll(".pick")) {
+  button.addEventListener("click", () => {
+    showSeries(button, button.value);
+    button.closest(".pane").scrollIntoView();
+  });
+}
+for (const menu of document.querySelectorAll("select")) {
+  menu.addEventListener("change", () => chosen(menu));
+}
+for (const input of document.querySelectorAll(".finder input")) {
+  const look = (entered) => {
+    const number = find(input, entered);
+    if (number !== undefined) showSeries(input, number);
+  };
+  input.addEventListener("input", () => look(false));
+  input.addEventListener("keydown", (event) => event.key === "Enter" && look(true));
+}
+for (const summary of document.querySelectorAll("details:has(figure) > summary")) {
+  summary.addEventListener("click", () => document.body.setAttribute("aria-busy", "true"));
+  summary.parentNode.addEventListener("toggle", refresh);
+}
 let resizing;
 window.addEventListener("resize", () => {
   clearTimeout(resizing);
   resizing = setTimeout(refresh, 150);
 });
-showTarget();
+// Following a link within the page, or going back from one, keeps the choices as they are.
+window.addEventListener("popstate", remember);
+restore();
 refresh();

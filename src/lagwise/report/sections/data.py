@@ -7,7 +7,7 @@ import pandas as pd
 
 from lagwise.core.arrays import Bools, Floats
 from lagwise.core.panel import Panel
-from lagwise.report import marks, words
+from lagwise.report import annotations, marks, words
 from lagwise.report.chart import Chart, Pane, Spec
 from lagwise.report.cycles import Cycle, cycles
 from lagwise.report.view import View
@@ -62,7 +62,8 @@ def _inside(panel: Panel) -> Bools:
 
 def _spread(values: Floats, groups: np.ndarray) -> pd.DataFrame:
     grouped = pd.Series(values).groupby(groups)
-    low, high = grouped.quantile(0.25), grouped.quantile(0.75)
+    quartiles = grouped.quantile(np.array([0.25, 0.75]))
+    low, high = (quartiles.iloc[end::2].droplevel(1) for end in (0, 1))
     if np.isin(values, (0, 1)).all():  # whose quartiles say nothing
         low = high = grouped.mean()
     return pd.DataFrame({"mean": grouped.mean(), "low": low, "high": high})
@@ -86,7 +87,10 @@ def _history(view: View, values: Floats, positions: np.ndarray, unit: str) -> Ch
     rows = rows.assign(time=marks.ticks(times), label=[words.moment(t, view.clock) for t in times])
     caption = f"Each point is the mean of {words.count(width, view.unit)}." if width > 1 else ""
     spec = _spread_spec(marks.time_axis(view.clock), unit, len(rows))
-    return Chart("History", caption, spec, rows)
+    if len(marked := view.annotations.shared(first, first + span, len(view.ids))):
+        spec["layer"].insert(0, annotations.history_layer(marked, view.times, view.clock))
+        caption += " Ticks mark events, closures and repaired values."
+    return Chart("History", caption.strip(), spec, rows)
 
 
 def _profile(cycle: Cycle, values: Floats, positions: np.ndarray, unit: str) -> Chart:

@@ -8,7 +8,7 @@ from lagwise.core.metrics import band
 from lagwise.report import marks, words
 from lagwise.report.chart import Chart, Pane, Spec
 from lagwise.report.cycles import Cycle, cycles
-from lagwise.report.view import View
+from lagwise.report.view import View, mean_by
 
 TABLE_SERIES = 20
 SCATTER_SERIES = 2000
@@ -29,6 +29,9 @@ def build(view: View) -> Pane:
     for name, cycle in cycles(view).items():
         if name in ("hour", "weekday", "season") and len(np.unique(cycle.codes[positions])) > 1:
             charts[name] = _by_cycle(view, cycle, positions)
+    if words.BENCHMARK in view.scored and _baseline(view) != words.BENCHMARK:
+        rows = _compared(view, steps, words.BENCHMARK)
+        charts["benchmark"] = _error_chart(view, "By step, beside your own forecast", rows, ahead)
     charts |= _autocorrelation(view)
     charts |= {"calibration": _calibration(view), "coverage": _coverage(view, steps, ahead)}
     facts: dict[str, object] = {"view": view, "series": []}
@@ -36,7 +39,7 @@ def build(view: View) -> Pane:
         table = _series_table(view)
         charts["series"] = _by_series(view, table)
         facts |= {
-            "series": _notable(view, table).to_dict("records"),
+            "series": table[table.index.isin(view.notable_series(TABLE_SERIES))].to_dict("records"),
             "scored": len(table),
             "wins": int((table["model"] < table["baseline"]).sum()),
             "losses": int((table["model"] > table["baseline"]).sum()),
@@ -53,10 +56,12 @@ def _error_title(view: View) -> str:
     return "MASE" if view.error_metric == "mase" else f"MAE ({view.target})"
 
 
-def _compared(view: View, groups: Ints) -> pd.DataFrame:
-    """The error of the winner and of the better baseline in each group."""
-    who = {"point": "Winner", _baseline(view): words.baseline_title(_baseline(view)).capitalize()}
-    errors = {name: view.measure_by(groups, view.error_metric, key) for key, name in who.items()}
+def _compared(view: View, groups: Ints, baseline: str | None = None) -> pd.DataFrame:
+    """The errors of the winner and of a baseline in each group, on the rows that both have."""
+    baseline = baseline or _baseline(view)
+    pair = view.paired_misses(baseline)
+    names = "Winner", words.baseline_title(baseline).capitalize()
+    errors = {name: mean_by(groups, misses) for name, misses in zip(names, pair, strict=True)}
     return pd.concat(errors, names=["who", "key"]).rename("error").reset_index()
 
 
@@ -103,7 +108,8 @@ def autocorrelation(errors: Floats, lags: int) -> Floats:
 
 
 def _autocorrelation(view: View) -> dict[str, Chart]:
-    rows = view.scored[view.scored["series"] % -(-len(view.ids) // CORRELATED_SERIES) == 0]
+    sampled = view.scored["series"] % -(-len(view.ids) // CORRELATED_SERIES) == 0
+    rows = view.scored.loc[sampled, ["series", "position", "point", "actual"]]
     if rows.empty:
         return {}
     series = pd.factorize(rows["series"])[0]
@@ -162,7 +168,7 @@ def _calibration(view: View) -> Chart:
 
 def _coverage(view: View, steps: Ints, x: Spec) -> Chart:
     aim = band(view.outcome.settings.quantiles)
-    rows = view.measure_by(steps, "coverage").rename_axis("key").rename("share").reset_index()
+    rows = mean_by(steps, view.covered).rename_axis("key").rename("share").reset_index()
     encoding = {
         "x": x,
         "y": _share_axis("share", "Actuals inside the band"),
@@ -175,17 +181,8 @@ def _coverage(view: View, steps: Ints, x: Spec) -> Chart:
 
 def _series_table(view: View) -> pd.DataFrame:
     """By series index, worst first."""
-    series = view.scored["series"].to_numpy()
-    table = view.series_errors.to_frame("model")
-    table["baseline"] = view.measure_by(series, view.error_metric, _baseline(view))
+    table = view.series_scores
     return table.assign(id=[view.ids[at] for at in table.index], size=view.sizes[table.index])
-
-
-def _notable(view: View, table: pd.DataFrame) -> pd.DataFrame:
-    chosen = table[table.index.isin(view.notable_series(TABLE_SERIES))]
-    series = view.scored["series"].to_numpy()
-    groups = np.where(np.isin(series, chosen.index), series, -1)
-    return chosen.assign(**{name: view.measure_by(groups, name) for name in ("bias", "coverage")})
 
 
 def _by_series(view: View, table: pd.DataFrame) -> Chart:

@@ -6,9 +6,11 @@ import pandas as pd
 from lagwise.core.outcome import probability_column
 from lagwise.report import marks, words
 from lagwise.report.chart import Chart, Control, Pane
-from lagwise.report.view import View
+from lagwise.report.effects import main_drivers
+from lagwise.report.view import MAX_TARGETS, View
 
-MAX_SERIES = 12
+MAX_SERIES = 12  # in the menu; the others are found by typing
+PAGE_POINTS = 300_000  # over all series and classes
 HOLDOUT_POINTS = 200  # of one series
 TABLE_ROWS = 100
 
@@ -18,25 +20,25 @@ def build(view: View) -> Pane:
     columns = [probability_column(label) for label in outcome.panel.classes]
     facts = {
         "view": view,
-        "shown": len(shown),
+        "drivers": main_drivers(view.effects),
         "columns": columns,
         "table": outcome.forecast.head(TABLE_ROWS).to_dict("records"),
     }
     charts = {"holdout": _holdout(view, list(shown))} if len(view.holdout) else {}
-    return Pane(charts, [Control("series", "Series", shown)], facts)
+    return Pane(charts, [Control("series", "Series", shown, view.is_panel)], facts)
 
 
 def _holdout(view: View, shown: list[int]) -> Chart:
-    whole = view.holdout[view.holdout["series"].isin(shown)].sort_values(["series", "position"])
-    table = whole.groupby("series").tail(HOLDOUT_POINTS)
+    panes = min(len(view.outcome.panel.classes), MAX_TARGETS)
+    brief = int(np.clip(PAGE_POINTS // (panes * len(view.ids)), 1, HOLDOUT_POINTS))
+    table = view.latest_holdout(
+        np.where(np.isin(range(len(view.ids)), shown), HOLDOUT_POINTS, brief)
+    )
     kinds = ["It came", "Another class came", "No label"]
     came = np.select([table["actual"] == 1, table["actual"] == 0], kinds[:2], kinds[2])
     rows = pd.DataFrame(
-        {
-            "time": marks.ticks(table["timestamp"]),
-            "when": [words.moment(time, view.clock) for time in table["timestamp"]],
-            "kind": came,
-        }
+        view.time_columns(table["position"].to_numpy())
+        | {"kind": came}
         | {name: table[name].to_numpy() for name in ("series", "point", "happened")}
     )
     palette = dict(zip(kinds, (marks.ORANGE, marks.BLUE, marks.GREY), strict=True))
@@ -49,7 +51,7 @@ def _holdout(view: View, shown: list[int]) -> Chart:
         + marks.number_tips(point="Probability"),
     }
     caption = "Each dot was forecast from the data before it. A good model puts the diamonds high."
-    if len(table) < len(whole):
-        caption += f" The last {words.count(HOLDOUT_POINTS, view.unit)} are shown."
+    if len(table) < len(view.holdout):
+        caption += f" At most the last {words.count(HOLDOUT_POINTS, view.unit)} are shown."
     spec = marks.plot(marks.symbols(encoding, "kind", palette), height=240)
     return Chart("Holdout probabilities against what happened", caption, spec, rows)

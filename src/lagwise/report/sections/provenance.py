@@ -31,6 +31,11 @@ def command(settings: Settings) -> list[str]:
     return ["lagwise", *(f"{key}={_literal(value)}" for key, value in pairs.items())]
 
 
+def argument(key: str, value: Any) -> str:
+    """One setting, as it is typed in a shell."""
+    return shlex.quote(f"{key}={_literal(value)}")
+
+
 def _literal(value: Any) -> str:
     """JSON, but for a plain word that could not be read as anything else."""
     plain = isinstance(value, str) and re.fullmatch(r"[A-Za-z/][\w./-]*", value, flags=re.ASCII)
