@@ -22,6 +22,16 @@ class Visit:
         """Wait until every visible chart is drawn."""
         self.page.wait_for_selector("body[aria-busy=false]", state="attached")
 
+    def expand(self, summary):
+        """Open the part of the page that is one click deeper, and wait for its charts."""
+        self.page.locator("summary >> visible=true").filter(has_text=summary).first.click()
+        self.settle()
+
+    def find(self, text):
+        """Type a series' id into the finder."""
+        self.page.locator(".finder input >> visible=true").fill(text)
+        self.settle()
+
     def choose(self, menu, **option):
         self.page.locator(f"{menu} >> visible=true").select_option(**option)
         self.settle()

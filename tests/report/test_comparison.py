@@ -14,7 +14,8 @@ def test_when_a_sweep_is_compared_then_groups_ties_failures_and_links_are_right(
         day, week = seen.page.locator("section.pane").all()
         assert day.locator("td a").all_inner_texts() == ["lgbm", "xgboost #2", "<b>linear</b>"]
         assert week.locator("td a").all_inner_texts() == ["ridge"]
-        assert "Its lead over xgboost #2 is within noise." in day.inner_text()
+        assert "Its lead over model=xgboost #2 is within noise" in day.inner_text()
+        assert day.locator("th").all_inner_texts()[:3] == ["Rank", "model", "Backtest MASE"]
         assert day.locator("td:first-child").all_inner_texts() == ["1", "2 (tied)", "3"]
         assert day.locator("td.tight").last.inner_text().split() == ["no", "24%", "more", "error"]
         assert "1.100 (naive)" in day.inner_text() and "not proven" in week.inner_text()

@@ -20,6 +20,9 @@ def test_when_one_forecast_is_explained_then_its_terms_add_up_to_it(browser, sav
             "#terms td:last-child", "cells => cells.map(cell => Number(cell.dataset.value))"
         )
         assert sum(terms) == pytest.approx(row.point)
+        assert seen.page.locator("figure >> visible=true").count() == 1
+        assert "recent change" in seen.page.locator("figure[data-name=drivers]").inner_text()
+        seen.expand("Feature by feature")
         for drawn in seen.page.locator(".chart").all_text_contents():
             assert "<i>${t}</i>" in drawn and f"{row.point:,.0f}" in drawn
 

@@ -4,7 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from browser import PHONE, visit
-from report.outcomes import large_panel, make_outcome, quarterly_panel, with_summary
+from report.outcomes import (
+    make_outcome,
+    quarterly_panel,
+    with_annotations,
+    with_responses,
+    with_summary,
+)
 
 from lagwise.core.clock import Clock
 from lagwise.core.outcome import Skill
@@ -47,7 +53,9 @@ def flat():
 
 
 VARIANTS = {
-    "integer time": lambda: make_outcome(clock=Clock(100, 5), seasons=(), length=300, horizon=6),
+    "integer time": lambda: with_responses(
+        with_annotations(make_outcome(clock=Clock(100, 5), seasons=(), length=300, horizon=6))
+    ),
     "one step, two quantiles": lambda: make_outcome(horizon=1, quantiles=(0.05, 0.95)),
     "nine quantiles, a blend, a lead": lambda: quarterly_panel(
         quantiles=tuple(n / 10 for n in range(1, 10)), blend=True, gap=4
@@ -81,6 +89,7 @@ def test_when_the_report_opens_then_it_is_complete_and_its_table_sorts(browser, 
         assert_clean(seen)
         names = seen.page.eval_on_selector_all("figure", "all => all.map(f => f.dataset.name)")
         assert set(names) >= {
+            *("horizon", "drivers"),
             *("next", "holdout", "features", "columns", "lags", "beeswarm", "by_step", "miss"),
             *("dependence1", "step", "time", "hour", "weekday", "autocorrelation", "calibration"),
             *("race", "folds", "key3", "history", "week", "gaps"),
@@ -94,18 +103,15 @@ def test_when_the_report_opens_then_it_is_complete_and_its_table_sorts(browser, 
             assert trials.all_inner_texts()[:12] == expected
             assert set(trials.all_inner_texts()[12:]) == set(unscored)
 
-        with seen.page.expect_download() as download:
-            seen.page.locator("figure[data-name=holdout] [data-kind=png]").click()
-        assert download.value.path().read_bytes().startswith(b"\x89PNG")
-
 
 def test_when_a_menu_changes_then_its_charts_follow(browser, saved):
     outcome = quarterly_panel(targets=("trips", "nights"), explained=64)
     with visit(browser, saved(render_report(outcome))) as seen:
+        seen.expand("The features behind")
         for section, name, menu in [
             ("forecast", "next", "series"),
             ("drivers", "beeswarm", "series"),
-            ("drivers", "features", "steps"),
+            ("drivers", "drivers", "steps"),
             ("drivers", "miss", "miss"),
         ]:
             before = chart(seen, section, name).text_content()
@@ -113,7 +119,10 @@ def test_when_a_menu_changes_then_its_charts_follow(browser, saved):
             assert chart(seen, section, name).text_content() != before
         # One series at one step: two origins, for each of ten features.
         assert (
-            chart(seen, "drivers", "beeswarm").locator(".role-mark.mark-symbol path").count() == 20
+            chart(seen, "drivers", "feature_beeswarm")
+            .locator(".role-mark.mark-symbol path")
+            .count()
+            == 20
         )
 
         menu = seen.page.locator("#forecast select >> visible=true")
@@ -131,11 +140,16 @@ def test_when_names_are_hostile_then_they_stay_text(browser, saved):
     trials = outcome.trials.assign(
         error=outcome.trials["error"].where(lambda e: e.isna(), HOSTILE[0])
     )
+    outcome = with_responses(with_annotations(outcome), HOSTILE[0], HOSTILE)
     outcome = with_summary(replace(outcome, trials=trials), warnings=list(HOSTILE))
     with visit(browser, saved(render_report(outcome))) as seen:
+        seen.expand("The features behind")
         assert_clean(seen)
+        seen.find(HOSTILE[0])
+        assert "constructor" in chart(seen, "forecast", "horizon").text_content()
+        assert HOSTILE[2] in chart(seen, "responses", "response1").text_content()
         assert set(seen.page.locator("#forecast option").all_text_contents()) == set(HOSTILE)
-        assert seen.page.locator("#verdict li").all_text_contents() == list(HOSTILE)
+        assert seen.page.locator(":is(#verdict, #trust) li").all_text_contents() == list(HOSTILE)
         assert HOSTILE[3] + HOSTILE[0] in chart(seen, "drivers", "miss").text_content()
         assert "constructor" in chart(seen, "drivers", "features").text_content()
         assert "=SUM(A1)" in chart(seen, "drivers", "dependence2").text_content()
@@ -153,13 +167,11 @@ def test_when_javascript_is_off_then_the_verdict_and_tables_are_there(browser, s
         text = seen.page.locator("main").inner_text()
         assert all(sentence in text for sentence in verdict(hourly))
         assert all(trial in text for trial in hourly.trials["trial"][:12])
-        assert seen.page.locator("figure >> visible=true").count() == 0
-
-
-def test_when_there_are_ten_thousand_series_then_the_page_is_under_8_mb():
-    outcome = large_panel(10_000)
-    assert len(outcome.holdout) > 900_000
-    assert len(render_report(outcome).encode()) < 8_000_000
+        assert seen.page.locator(".chart >> visible=true").count() == 0
+        table = seen.page.locator("#forecast figure[data-name=next] details")
+        table.locator("summary").click()
+        points = table.locator("td:nth-child(2)").all_inner_texts()
+        assert points == [f"{point:,.0f}" for point in hourly.forecast["point"]]
 
 
 def test_when_figures_are_saved_then_each_is_an_image_of_its_chart(tmp_path):

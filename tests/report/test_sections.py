@@ -7,14 +7,21 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from report.outcomes import KEY, large_panel, make_outcome, quarterly_panel
+from report.outcomes import (
+    KEY,
+    large_panel,
+    make_outcome,
+    quarterly_panel,
+    with_annotations,
+    with_every_series_explained,
+)
 from statsmodels.tsa.stattools import acf
 
 from lagwise.cli.compose import Request
 from lagwise.core.clock import Clock
 from lagwise.core.outcome import BASE
 from lagwise.report.chart import ALL
-from lagwise.report.sections import data, drivers, errors, forecast, provenance, search
+from lagwise.report.sections import data, drivers, errors, events, forecast, provenance, search
 from lagwise.report.view import View
 from lagwise.report.waterfall import LEVEL
 
@@ -58,7 +65,7 @@ def test_when_residuals_are_correlated_then_it_matches_statsmodels(seed):
 
 def test_when_one_series_is_explained_then_importance_is_the_mean_absolute_contribution(hourly):
     moves = hourly.shap[~hourly.shap["feature"].str.contains(f"{BASE}|{LEVEL}")]
-    for name, by in {"features": "feature", "columns": "source"}.items():
+    for name, by in {"drivers": "driver", "features": "feature", "columns": "source"}.items():
         sizes = moves.groupby([*KEY, by])["contribution"].sum().abs().groupby(by).mean()
         drawn = shown(drivers, hourly, name)
         assert drawn["name"].tolist() == sizes.nlargest(10).index.tolist()
@@ -98,7 +105,8 @@ def test_when_a_feature_grows_with_its_series_then_only_it_is_drawn_relative_to_
 def test_when_a_waterfall_is_drawn_then_its_bars_join_up_and_end_at_the_forecast(hourly):
     explained = hourly.holdout.merge(hourly.shap[KEY].drop_duplicates())
     worst = explained.loc[(explained["point"] - explained["actual"]).abs().idxmax(), "point"]
-    for name, point in {"miss": worst, "next": hourly.forecast["point"].iloc[0]}.items():
+    points = {"miss": worst, "next": hourly.forecast["point"].iloc[0]}
+    for name, point in (points | {f"{n}_features": p for n, p in points.items()}).items():
         bars = shown(drivers, hourly, name)
         assert bars["begin"].iloc[1:].tolist() == pytest.approx(bars["end"].iloc[:-1].tolist())
         assert bars["end"].iloc[-1] == pytest.approx(point)
@@ -204,3 +212,41 @@ def test_when_the_largest_series_has_ended_then_the_page_opens_on_another():
     rows = rows.assign(actual=rows["actual"].mask(rows["id"] == run.panel.ids[largest]))
     first, *_, last = forecast.build(View(replace(run, holdout=rows), 0)).controls[0].options
     assert (first, last) == (second, largest)
+
+
+def test_when_drivers_are_stacked_then_each_series_adds_up_to_its_forecast():
+    run = with_every_series_explained(quarterly_panel())
+    terms = run.forecast_shap
+    many = terms.assign(driver=terms["driver"].mask(terms["lag"] > 0, terms["feature"]))
+    rows = forecast.build(View(replace(run, forecast_shap=many), 0)).charts["horizon"].rows
+    assert rows.filter(regex=r"^d\d").shape[1] == 7
+    stacked = rows.filter(regex=r"^(d\d|level)").sum(axis=1)
+    assert stacked.tolist() == pytest.approx(run.forecast["point"].tolist())
+
+
+def test_when_values_are_annotated_then_only_their_series_and_times_are_marked():
+    run = with_annotations(large_panel(3, explained=5, features=4))
+    rows = forecast.build(View(run, 0)).charts["next"].rows.dropna(subset="mark")
+    expected = {
+        (series, f"{day:%Y-%m-%d}", row.name)
+        for row in run.annotations.itertuples()
+        for series, name in enumerate(run.panel.ids)
+        for day in pd.date_range(row.start, row.end)
+        if pd.isna(row.id) or row.id == name
+    }
+    assert set(zip(rows["series"], rows["when"], rows["mark"], strict=True)) == expected
+    fair, strike = events.build(View(run, 0)).facts["events"]
+    assert (fair["effect"], fair["seen"], fair["series"]) == (120, 2, 3)
+    assert fair["next"] == run.forecast["timestamp"][2] and strike["next"] is None
+
+
+def test_when_series_go_wrong_in_different_ways_then_each_is_listed_with_its_reason():
+    run = with_annotations(large_panel(6, explained=5, features=4))
+    past, coming = run.holdout, run.forecast
+    past = past.assign(point=past["point"].mask(past["id"] == "store 1", 0))
+    past["q0.9"] = past["q0.9"].mask(past["id"] == "store 2", 0)
+    coming = coming.assign(point=coming["point"].mask(coming["id"] == "store 3", 1e9))
+    listed = forecast.build(View(replace(run, holdout=past, forecast=coming), 0)).facts["attention"]
+    reasons = {1: "as much error", 2: "band held only 0%", 3: "well above", 5: "was repaired"}
+    assert listed.keys() == reasons.keys()
+    assert all(reason in listed[series][0] for series, reason in reasons.items())

@@ -51,7 +51,7 @@ def _event_days(view: View) -> str:
     )
     own, other = (view.errors_by(special.astype(int), name) for name in ("point", baseline))
     if not special.any():
-        has_events = (view.annotations.rows["kind"] == "event").any()
+        has_events = "event" in set(view.annotations.rows["kind"])
         return "No event fell in the holdout, so its scores are for ordinary days." * has_events
     if special.all():
         return "Every value of the holdout fell on an event, so none scores ordinary days."

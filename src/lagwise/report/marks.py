@@ -15,12 +15,15 @@ INK, MUTED, GREY, RULE = "#1b2733", "#566472", "#98a4b0", "#e4e8ec"
 GREEN, PINK, YELLOW = "#009e73", "#cc79a7", "#f0e442"
 RAMP = ["#eef5fa", SKY, BLUE, "#06304d"]
 HEIGHT = 220
-LEGEND_COLUMNS = {"expr": "max(2, floor(width / 130))"}
+FIGURE_WIDTH = 760  # of a picture saved without a browser
+LEGEND_COLUMNS = {"expr": "max(2, floor(room / 130))"}
 _LETTER_WIDTH = 6.7  # pixels, on average, in a label
 
 THEME: Spec = {
     "font": "system-ui, 'Segoe UI', Helvetica, Arial, 'Liberation Sans', sans-serif",
     "aria": False,  # the figure's caption describes it; a label on every point only slows it
+    # The figure's whole width. Unlike `width`, it does not change as the plot is fitted.
+    "params": [{"name": "room", "value": FIGURE_WIDTH}],
     "padding": {"left": 2, "right": 6, "top": 6, "bottom": 2},
     "autosize": {"type": "fit-x", "contains": "padding"},
     "view": {"stroke": None},

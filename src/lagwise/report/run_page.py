@@ -11,8 +11,6 @@ from lagwise.report.sections import SECTIONS, Section
 from lagwise.report.sections.provenance import argument
 from lagwise.report.view import View, views
 
-FIGURE_WIDTH = 760
-
 
 def render_report(outcome: Outcome) -> str:
     """One HTML page that needs no network."""
@@ -63,8 +61,8 @@ def _standalone(chart: Chart, pane: Pane) -> Spec:
     ]
     return chart.spec | {
         "data": {"values": chart.first_records(pane.controls)},
-        "title": {"text": chart.title, "subtitle": " · ".join(chosen), "limit": FIGURE_WIDTH},
-        "width": FIGURE_WIDTH,
+        "title": {"text": chart.title, "subtitle": " · ".join(chosen), "limit": marks.FIGURE_WIDTH},
+        "width": marks.FIGURE_WIDTH,
         "config": marks.THEME | {"padding": 16},
     }
 

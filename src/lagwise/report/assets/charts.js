@@ -50,7 +50,8 @@ function choicesOf(figure) {
 }
 
 function embed(holder, chart, layout) {
-  const spec = structuredClone({ ...chart.spec, config: theme, data: { values: chart.rows }, ...layout });
+  const config = { ...theme, params: [{ name: "room", value: layout.width }] };
+  const spec = structuredClone({ ...chart.spec, config, data: { values: chart.rows }, ...layout });
   return vegaEmbed(holder, spec, { mode: "vega-lite", renderer: "svg", actions: false });
 }
 

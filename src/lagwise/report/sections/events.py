@@ -13,7 +13,7 @@ TABLE_ROWS = 100
 
 def build(view: View) -> Pane:
     rows = view.annotations.rows
-    others = rows[rows["kind"] != "event"].sort_values("last", ascending=False, kind="stable")
+    others = rows[rows["kind"] != "event"].sort_values(["kind", "last"], ascending=False)
     events = _events(view, rows[rows["kind"] == "event"])
     facts = {
         "view": view,
