@@ -245,7 +245,7 @@ def test_when_series_go_wrong_in_different_ways_then_each_is_listed_with_its_rea
     past, coming = run.holdout, run.forecast
     past = past.assign(point=past["point"].mask(past["id"] == "store 1", 0))
     past["q0.9"] = past["q0.9"].mask(past["id"] == "store 2", 0)
-    coming = coming.assign(point=coming["point"].mask(coming["id"] == "store 3", 1e9))
+    coming = coming.assign(point=coming["q0.1"].mask(coming["id"] == "store 3", 1e9))
     listed = forecast.build(View(replace(run, holdout=past, forecast=coming), 0)).facts["attention"]
     reasons = {1: "as much error", 2: "band held only 0%", 3: "well above", 5: "was repaired"}
     assert listed.keys() == reasons.keys()

@@ -50,12 +50,13 @@ class Chart:
 
     def first_rows(self, controls: list[Control]) -> pd.DataFrame:
         """The rows shown before any control is touched."""
-        rows = self.rows
-        for control in controls:
+        kept = np.ones(len(self.rows), dtype=bool)
+        for control in (control for control in controls if control.name in self.rows):
             chosen = next(iter(control.options), ALL)
-            if control.name in rows and (chosen != ALL or (rows[control.name] == ALL).any()):
-                rows = rows[rows[control.name] == chosen]
-        return rows
+            matching = kept & (self.rows[control.name].to_numpy() == chosen)
+            if chosen != ALL or matching.any():
+                kept = matching
+        return self.rows[kept]
 
     def first_records(self, controls: list[Control]) -> list[dict[str, Any]]:
         """`first_rows` as Vega-Lite's inline data."""
@@ -64,8 +65,9 @@ class Chart:
 
     def first_table(self, controls: list[Control]) -> list[list[Any]]:
         """The cells of the table, for a reader without JavaScript."""
-        rows = self.first_rows(controls)[list(self.table)]
-        return list(rows[rows.iloc[:, -1].notna()].to_numpy(object).tolist())
+        rows = self.first_rows(controls)
+        cells = zip(*(rows[name].tolist() for name in self.table), strict=True)
+        return [list(row) for row in cells if pd.notna(row[-1])]
 
 
 @dataclass(frozen=True, eq=False)

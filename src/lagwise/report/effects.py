@@ -11,6 +11,7 @@ from lagwise.report.chart import ALL
 from lagwise.report.waterfall import LEVEL_DRIVER, is_start
 
 FORECAST = ["series", "origin", "step"]  # what tells explained forecasts apart
+_TERM = ["feature", "source", "driver", "value", "label", "lag", "contribution"]
 MAX_STEP_GROUPS = 24
 PRIOR_FORECASTS = 5
 
@@ -22,7 +23,7 @@ def effects(table: pd.DataFrame, scales: pd.Series | None) -> pd.DataFrame:
     contributions, so that large series do not drown out small ones. Otherwise it is unchanged.
     """
     corrections = (table["source"] == BASE) & table["value"].isna()  # such as the floor at zero
-    rows = table[~(is_start(table) | corrections)]
+    rows = table.loc[~(is_start(table) | corrections), [*FORECAST, *_TERM]]
     rows = rows.assign(forecast=rows.groupby(FORECAST).ngroup(), effect=rows["contribution"])
     if scales is None:
         return rows

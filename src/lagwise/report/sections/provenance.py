@@ -32,7 +32,13 @@ def command(settings: Settings) -> list[str]:
 
 
 def argument(key: str, value: Any) -> str:
-    """One setting, as it is typed in a shell."""
+    """One setting, as it is typed in a shell: in any shell, unless it holds unusual signs."""
+    if (
+        isinstance(value, str)
+        and re.fullmatch(r"[\w .,:/|()&+-]+", value)
+        and _literal(value) != value
+    ):
+        return f"\"{key}='{value}'\""
     return shlex.quote(f"{key}={_literal(value)}")
 
 
