@@ -23,7 +23,9 @@ def drivers_over_horizon(view: View, notable: list[int]) -> Chart:
     rows = groups[[*names, "level"]].mean().astype(float)
     rows = rows.assign(point=rows.sum(axis=1), step=groups["step"].min(), last=groups["step"].max())
     rows["when"] = view.time_columns(groups["position"].min().to_numpy())["when"]
-    caption = "Drivers above the dashed level raise the forecast, and those below it lower it."
+    caption = (
+        "Drivers above the dashed level raise it, and those below lower it. Dots are the forecast."
+    )
     if (width > 1).any():
         caption += f" Outside the menu, a bar is the mean of {words.count(width.max(), view.unit)}."
     table = {"when": "Time", "level": "Level", **names, "point": "Forecast"}

@@ -1,6 +1,6 @@
 """Any series' forecast with its band and drivers, and its holdout against what happened."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,9 @@ from lagwise.report.view import MAX_TARGETS, View
 MAX_SERIES = 30  # in the menu; the others are found by typing
 ATTENTION_ROWS = 20
 HOLDOUT_POINTS = 720  # of one series: more would be narrower than the pixels
-PAGE_BYTES = 9_000_000  # over all series and targets
+PAGE_BYTES = 8_000_000  # over all series and targets
+LISTED_BYTES = 2_000_000  # more, for the series that the page lists
+BRIEF_HOLDOUT = 100  # steps of a series that is not listed
 FEW_STEPS = 3  # a horizon this short is drawn as points and bars
 FEW_POINTS = 60  # which are marked with dots
 _KEY_BYTES, _NUMBER_BYTES = 6, 4  # that a chart's row takes in the page
@@ -36,8 +38,8 @@ def build(view: View) -> Pane:
     shown = view.notable_series(MAX_SERIES)
     flagged = needing_attention(view) if view.is_panel else {}
     listed = dict(list(flagged.items())[:ATTENTION_ROWS])
-    notable, full = [*shown, *listed], _full_detail(view)
-    brief = _brief_detail(view, full)
+    notable = list(shown | listed)
+    full, brief = _details(view, len(notable))
     is_notable = np.isin(np.arange(len(view.ids)), notable)
     history, ahead, holdout = (
         np.where(is_notable, getattr(full, name), getattr(brief, name)) for name in vars(full)
@@ -45,7 +47,7 @@ def build(view: View) -> Pane:
     charts = {"next": _next(view, history, ahead)} if len(view.future) else {}
     if len(view.explained_future):
         charts["horizon"] = drivers_over_horizon(view, notable)
-    if len(view.holdout):
+    if len(view.holdout) and full.holdout:
         charts["holdout"] = _holdout(view, holdout)
     facts = {
         "view": view,
@@ -65,16 +67,20 @@ def _explain_command(view: View) -> str:
     return " ".join(["lagwise command=explain run_dir=.", *target])
 
 
-def _full_detail(view: View) -> Detail:
+def _details(view: View, listed: int) -> tuple[Detail, Detail]:
+    """For a series that the page lists, and for any other."""
     horizon = view.outcome.splits.horizon
     history = max(min(3 * horizon, 1000), min(2 * view.outcome.panel.season, 400), 24)
     holdout = np.bincount(view.holdout["series"].to_numpy(int)).max(initial=0)
-    return Detail(history, horizon, min(int(holdout), HOLDOUT_POINTS))
+    full = Detail(history, horizon, min(int(holdout), HOLDOUT_POINTS))
+    brief = replace(full, holdout=min(full.holdout, BRIEF_HOLDOUT))
+    targets = min(len(view.outcome.panel.targets), MAX_TARGETS)
+    room = PAGE_BYTES // (len(view.ids) * targets)
+    return _fit(view, full, room + LISTED_BYTES // (listed * targets)), _fit(view, brief, room)
 
 
-def _brief_detail(view: View, full: Detail) -> Detail:
-    """What fits on the page for every series: the forecast first, then history, then holdout."""
-    room = PAGE_BYTES // (len(view.ids) * min(len(view.outcome.panel.targets), MAX_TARGETS))
+def _fit(view: View, full: Detail, room: int) -> Detail:
+    """As much as fits in `room` bytes: the forecast first, then history, then holdout."""
     levels = len(view.quantile_columns)
     numbers = 1, 1 + levels, 2 + 2 * len(bands.ends(levels))
     past, coming, tested = (_KEY_BYTES + _NUMBER_BYTES * count for count in numbers)
@@ -102,6 +108,8 @@ def _next(view: View, history: Ints, ahead: Ints) -> Chart:
     rows = _rows(view, table, quantiles)
     horizon = words.count(view.outcome.splits.horizon, view.unit)
     caption = bands.describe(view.outcome.settings.quantiles)
+    if ahead.max() < view.outcome.splits.horizon:
+        caption += f" The first {words.count(int(ahead.max()), view.unit)} are shown."
     headings = {"when": "Time", "point": "Forecast", **quantiles}
     return Chart(f"The next {horizon}", caption, _spec(view, rows), rows, headings)
 
@@ -116,8 +124,8 @@ def _holdout(view: View, lengths: Ints) -> Chart:
     if view.outcome.splits.horizon > FEW_STEPS:
         rows["run"] = pd.factorize(table["origin"])[0]
     caption = "Each forecast was made from the data before it, and played no part in the search."
-    if np.bincount(view.holdout["series"]).max() > HOLDOUT_POINTS:
-        caption += f" The last {words.count(HOLDOUT_POINTS, view.unit)} are shown."
+    if np.bincount(view.holdout["series"]).max() > lengths.max():
+        caption += f" The last {words.count(int(lengths.max()), view.unit)} are shown."
     return Chart("Holdout forecasts against actuals", caption, _spec(view, rows), rows)
 
 
