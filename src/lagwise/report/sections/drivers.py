@@ -70,6 +70,8 @@ def _overall(view: View) -> Pane:
 
 
 def _driver_charts(sample: Sample, rows: pd.DataFrame) -> dict[str, Chart]:
+    # A driver that never moved a forecast, such as a column that no tree split on, is left out.
+    rows = rows[rows["driver"].isin(rows.loc[rows["effect"] != 0, "driver"])]
     if rows.empty:
         return {}
     ranking = sample.importance(rows, "driver")

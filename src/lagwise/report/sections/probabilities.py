@@ -10,7 +10,7 @@ from lagwise.report.effects import main_drivers
 from lagwise.report.view import MAX_TARGETS, View
 
 MAX_SERIES = 12  # in the menu; the others are found by typing
-PAGE_POINTS = 300_000  # over all series and classes
+PAGE_POINTS = 300_000  # of a chart, over all series and classes
 HOLDOUT_POINTS = 200  # of one series
 TABLE_ROWS = 100
 
@@ -25,12 +25,34 @@ def build(view: View) -> Pane:
         "table": outcome.forecast.head(TABLE_ROWS).to_dict("records"),
     }
     charts = {"holdout": _holdout(view, list(shown))} if len(view.holdout) else {}
+    if view.is_panel and len(view.future):
+        charts["next"] = _next(view)
     return Pane(charts, [Control("series", "Series", shown, view.is_panel)], facts)
 
 
-def _holdout(view: View, shown: list[int]) -> Chart:
+def _room(view: View) -> int:
+    """How many points of each series fit in one chart."""
     panes = min(len(view.outcome.panel.classes), MAX_TARGETS)
-    brief = int(np.clip(PAGE_POINTS // (panes * len(view.ids)), 1, HOLDOUT_POINTS))
+    return int(np.clip(PAGE_POINTS // (panes * len(view.ids)), 1, HOLDOUT_POINTS))
+
+
+def _next(view: View) -> Chart:
+    table = view.future.groupby("series").head(_room(view))
+    rows = table[["series", "predicted", "point"]]
+    rows = rows.assign(**view.time_columns(table["position"].to_numpy()))
+    encoding = {
+        "x": marks.time_axis(view.clock),
+        "y": marks.amount("point", view.target, domain=[0, 1]),
+        "tooltip": marks.tips(when="Time", predicted="Most likely")
+        + marks.number_tips(point="Probability"),
+    }
+    headings = {"when": "Time", "predicted": "Most likely", "point": view.target}
+    spec = marks.dotted_line(encoding, len(rows) // len(view.ids))
+    return Chart("This series' next probabilities", "", spec, rows, headings)
+
+
+def _holdout(view: View, shown: list[int]) -> Chart:
+    brief = _room(view)
     table = view.latest_holdout(
         np.where(np.isin(range(len(view.ids)), shown), HOLDOUT_POINTS, brief)
     )
