@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from lagwise.core.arrays import Floats, Ints
-from lagwise.core.outcome import BASE
+from lagwise.core.outcome import BASE, LEVEL_DRIVER
 from lagwise.report.chart import ALL
-from lagwise.report.waterfall import LEVEL_DRIVER, is_start
+from lagwise.report.waterfall import is_start
 
 FORECAST = ["series", "origin", "step"]  # what tells explained forecasts apart
 _TERM = ["feature", "source", "driver", "value", "label", "lag", "contribution"]

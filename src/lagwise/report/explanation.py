@@ -3,7 +3,7 @@
 import pandas as pd
 
 from lagwise.core.errors import LagwiseError
-from lagwise.core.outcome import Explanation, Outcome, forecast_keys
+from lagwise.core.outcome import LEVEL_DRIVER, Explanation, Outcome, forecast_keys
 from lagwise.report import html, waterfall
 from lagwise.report.chart import Chart
 
@@ -42,8 +42,8 @@ def render_explanation(
         terms=pd.concat([table[start], moves]).to_dict("records"),
         shown_value=waterfall.shown_value,
         drivers=_drivers(table, unit),
-        level=by_driver.get(waterfall.LEVEL_DRIVER, 0.0),
-        pushes=list(by_driver.drop(waterfall.LEVEL_DRIVER, errors="ignore").items()),
+        level=by_driver.get(LEVEL_DRIVER, 0.0),
+        pushes=list(by_driver.drop(LEVEL_DRIVER, errors="ignore").items()),
         features=_chart("By feature", table, unit),
         columns=_chart("By column", pd.concat([table[start], by_column]), unit),
     )

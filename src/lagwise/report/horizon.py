@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from lagwise.core.outcome import LEVEL_DRIVER
 from lagwise.report import marks, words
 from lagwise.report.chart import Chart, Spec, label
 from lagwise.report.view import MAX_TARGETS, View
-from lagwise.report.waterfall import LEVEL_DRIVER
 
 PAGE_ROWS = 50_000  # over all series and targets
 _COLOURS = (marks.ORANGE, marks.BLUE, marks.GREEN, marks.AMBER, marks.PINK, marks.SKY, marks.GREY)

@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from lagwise.core.outcome import BASE, LEVEL
+from lagwise.core.outcome import BASE, LEVEL, LEVEL_DRIVER
 from lagwise.report import marks, words
 from lagwise.report.chart import Spec
 
-LEVEL_DRIVER = "level"
 _PALETTE = {"Raises": marks.ORANGE, "Lowers": marks.BLUE, "Total": marks.INK}
 
 
