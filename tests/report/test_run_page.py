@@ -144,13 +144,14 @@ def test_when_names_are_hostile_then_they_stay_text(browser, saved):
     outcome = with_summary(replace(outcome, trials=trials), warnings=list(HOSTILE))
     with visit(browser, saved(render_report(outcome))) as seen:
         seen.expand("The features behind")
+        seen.expand("feature by feature")
         assert_clean(seen)
         seen.find(HOSTILE[0])
         assert "constructor" in chart(seen, "forecast", "horizon").text_content()
         assert HOSTILE[2] in chart(seen, "responses", "response1").text_content()
         assert set(seen.page.locator("#forecast option").all_text_contents()) == set(HOSTILE)
         assert seen.page.locator(":is(#verdict, #trust) li").all_text_contents() == list(HOSTILE)
-        assert HOSTILE[3] + HOSTILE[0] in chart(seen, "drivers", "miss").text_content()
+        assert HOSTILE[3] + HOSTILE[0] in chart(seen, "drivers", "miss_features").text_content()
         assert "constructor" in chart(seen, "drivers", "features").text_content()
         assert "=SUM(A1)" in chart(seen, "drivers", "dependence2").text_content()
 

@@ -67,13 +67,12 @@ def step_groups(steps: Ints) -> tuple[Ints, dict[int, str]]:
 def by_driver(rows: pd.DataFrame) -> pd.DataFrame:
     """A row for each forecast and driver, but for the level, which is where forecasts start.
 
-    A driver that is one of the user's columns takes the value of its weightiest feature.
+    A driver that is one of the user's columns takes that column's value at the predicted time.
     """
     moves = rows[rows["driver"] != LEVEL_DRIVER]
     keys = [name for name in ("forecast", "driver", "series", "step", "steps") if name in moves]
-    weights = moves["effect"].abs().groupby(moves["feature"]).transform("mean")
-    leads = weights == weights.groupby(moves["driver"]).transform("max")
-    shown = leads & (moves["source"].astype(str) == moves["driver"].astype(str))
+    driver, source, feature = (moves[name].astype(str) for name in ("driver", "source", "feature"))
+    shown = (source == driver) & ((moves["lag"] == 0) | (feature == source))
     moves = moves.assign(value=moves["value"].where(shown & ~is_label(moves)))
     grouped = moves.groupby(keys, sort=False, observed=True)
     return grouped.agg(effect=("effect", "sum"), value=("value", "first")).reset_index()
