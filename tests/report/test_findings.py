@@ -164,3 +164,11 @@ def test_when_the_user_has_a_forecast_then_the_verdict_says_where_it_is_beaten()
         "but not at steps 10 to 13.",
         "It beats your own forecast on 2 of 3 series; yours is better on store 1.",
     ]
+
+
+def test_when_only_some_series_list_events_then_the_others_are_not_called_ordinary():
+    run = with_annotations(large_panel(3, explained=5, features=4))
+    rows = run.holdout.assign(actual=0.0, scale=1.0)
+    rows["point"] = np.where(rows["id"] == "store 0", 2.0, 50.0)
+    run = replace(run, holdout=rows, annotations=run.annotations.query("name == 'Strike'"))
+    assert "at ordinary times it is 2.00" in findings(run).statements[-1]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from lagwise.report import words
+from lagwise.report.chart import ALL
 from lagwise.report.view import View, mean_by
 
 MAX_TARGETS = 3
@@ -42,17 +43,17 @@ def _against(excess: float) -> str:
 
 
 def _event_days(view: View) -> str:
-    if view.annotations.rows.empty:
+    rows, baseline = view.annotations.rows, view.outcome.summary.skill.baseline
+    with_events = rows.loc[rows["kind"] == "event", "series"].to_numpy(int)
+    if not len(with_events):
         return ""
-    places = (view.scored[name].to_numpy() for name in ("series", "position"))
-    special, baseline = (
-        view.annotations.covers("event", *places),
-        view.outcome.summary.skill.baseline,
-    )
-    own, other = (view.errors_by(special.astype(int), name) for name in ("point", baseline))
+    series, positions = (view.scored[name].to_numpy() for name in ("series", "position"))
+    # A large panel lists events for only some series, so the others' days cannot be told apart.
+    known = np.isin(series, with_events) | (ALL in with_events)
+    special = view.annotations.covers("event", series[known], positions[known])
+    own, other = (mean_by(special.astype(int), m[known]) for m in view.paired_misses(baseline))
     if not special.any():
-        has_events = "event" in set(view.annotations.rows["kind"])
-        return "No event fell in the holdout, so its scores are for ordinary days." * has_events
+        return "No event fell in the holdout, so its scores are for ordinary days."
     if special.all():
         return "Every value of the holdout fell on an event, so none scores ordinary days."
     return (
