@@ -9,8 +9,8 @@ from lagwise.core.arrays import Bools, Ints
 from lagwise.core.forecasts import Origins, Task
 from lagwise.core.history import History, ratio, read
 from lagwise.core.panel import Panel
+from lagwise.core.words import DAY
 
-_DAY = 86_400
 _FEWEST_PASSES = 3
 _CHANCE = 0.001  # that any hour or weekday of a series has stayed empty by accident
 
@@ -57,9 +57,9 @@ class _Period:
 
 def _periods(panel: Panel) -> list[_Period]:
     seconds = panel.clock.step_seconds or 0
-    if seconds < 60 or _DAY % seconds:
+    if seconds < 60 or DAY % seconds:
         return []
-    return [_Period(int(n // seconds), int(seconds)) for n in (_DAY, 7 * _DAY) if n > seconds]
+    return [_Period(int(n // seconds), int(seconds)) for n in (DAY, 7 * DAY) if n > seconds]
 
 
 def _always_empty(history: History, origins: Origins, positions: Ints, period: _Period) -> Bools:

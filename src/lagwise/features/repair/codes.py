@@ -3,7 +3,7 @@
 import numpy as np
 
 from lagwise.core.arrays import Bools, Floats
-from lagwise.core.history import ratio, read
+from lagwise.core.history import read
 from lagwise.features.repair.rows import Packing, Runs, by_cycle, median, shifted
 from lagwise.features.windows import quantiles
 
@@ -15,19 +15,20 @@ _FEWEST = 5  # values to compare with
 def placeholders(values: Floats) -> Bools:
     """A row's highest or lowest value, if it stands far apart and looks like a code.
 
-    A code is all nines, or a negative number that recurs exactly in a series of positive ones.
+    A code is all nines, or in a positive series -1 or a negative number that recurs exactly.
     """
     found = np.zeros(values.shape, dtype=bool)
     for side in (1, -1):
         top = np.fmax.reduce(side * values, axis=1)
         is_top, nines = side * values == top[:, None], np.isin(top, _NINES)
         count = is_top.sum(axis=1)
-        rows = np.flatnonzero(nines | ((side < 0) & (top > 0) & (count > 1)))
+        rows = np.flatnonzero(nines | ((side < 0) & (top > 0) & ((count > 1) | (top == 1))))
         rest = np.where(is_top[rows], np.nan, side * values[rows])
         low, high, highest = quantiles(rest, 0.1, 0.9, 1.0)
         gap, spread = top[rows] - highest, np.maximum(high - low, 0.1 * np.abs(high))
-        apart = np.where(nines[rows], gap > np.maximum(3 * spread, highest), gap > spread)
-        apart &= nines[rows] | ((highest <= 0) & (high < 0))
+        # Among small counts, -1 is as likely to be a return.
+        apart = (highest <= 0) & (gap > np.maximum(highest - high, 2))
+        apart |= nines[rows] & (gap > np.maximum(3 * spread, highest))
         apart &= np.isfinite(rest).sum(axis=1) >= np.maximum(_FEWEST, count[rows])
         found[rows] |= is_top[rows] & apart[:, None]
     return found
@@ -61,26 +62,34 @@ def before_launch(values: Floats, seasons: tuple[int, ...]) -> Bools:
 def outages(values: Floats, patience: int) -> Bools:
     """Runs of zeros in a series that is otherwise not near zero.
 
-    One that has not ended counts for `patience` steps, or for as long as an earlier one lasted.
+    One that has not ended counts for `patience` steps, or for as long as earlier ones lasted.
     """
     packing = Packing(np.isfinite(values))
     packed = packing.pack(values)
-    runs, others = Runs.of(packed == 0), np.where(packed == 0, np.nan, packed)
+    runs = Runs.of(packed == 0)
+    found, ended = _are_outages(packed, runs), runs.stop < values.shape[1]
+    earlier = found & ended
+    usual = runs.largest(runs.length * earlier) * (runs.count(earlier) >= 2)
+    found &= ended | (runs.length <= np.maximum(patience, usual))
+    return np.asarray(packing.unpack(runs[found].mask(values.shape)) == 1)
+
+
+def _are_outages(values: Floats, runs: Runs) -> Bools:
+    others = np.where(values == 0, np.nan, values)
     low, typical = (level[runs.row] for level in quantiles(others, 0.03, 0.5))
-    noise = median(np.abs(others - shifted(others, 1)))[runs.row]
-    seen, count = packing.count[runs.row], runs.count(runs.length > 0)
-    never_near = (low > 1.5 * noise) & (low > 2) | (low > 5 * noise)
-    too_long = seen * ratio(count + 1, seen) ** runs.length < _CHANCE
-    too_long &= (runs.length >= _FEWEST) & (runs.length > runs.largest(runs.length) / 3)
+    steps = np.abs(others - shifted(others, 1))
+    noise = median(np.where(steps > 0, steps, np.nan))[runs.row]
+    seen, sold = (np.isfinite(a).sum(axis=1)[runs.row] for a in (values, others))
+    count = runs.count(runs.length > 0)
+    # The smallest counts are one step from zero.
+    never_near = ~(low <= np.where(low > 2, 1.5, 4) * noise) & (low > 0.1 * typical)
+    too_long = (seen * ((count + 1) / (seen + 1)) ** runs.length < _CHANCE) & (
+        runs.length >= _FEWEST
+    )
+    too_long &= runs.count(runs.length > runs.largest(runs.length) / 3) <= 3
     # A series that fades to zero and grows back, as an epidemic does, had no outage.
     edges = (runs.start[:, None] - np.arange(1, 4), runs.stop[:, None] + np.arange(3))
-    before, after = (median(read(packed, runs.row, columns)) for columns in edges)
-    abrupt = (np.fmax(before, after) > 0.3 * typical) & (low > 0)
-    rare = (count <= np.maximum(3, 0.07 * seen)) & (
-        np.isfinite(others).sum(axis=1)[runs.row] >= np.maximum(2 * _FEWEST, 0.55 * seen)
-    )
-    found, ended = (never_near | too_long) & abrupt & rare, runs.stop < values.shape[1]
-    found &= ended | (
-        runs.length <= np.maximum(patience, runs.largest(runs.length * (found & ended)))
-    )
-    return np.asarray(packing.unpack(runs[found].mask(values.shape)) == 1)
+    before, after = (median(read(values, runs.row, columns)) for columns in edges)
+    too_long &= np.fmin(before, after) > 0.4 * typical
+    rare = (count <= np.maximum(3, 0.07 * seen)) & (sold >= np.maximum(2 * _FEWEST, 0.55 * seen))
+    return np.asarray((never_near | too_long) & rare & (low > 0))

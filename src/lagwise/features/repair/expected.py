@@ -6,12 +6,12 @@ import numpy as np
 
 from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.history import read
-from lagwise.features.repair.rows import by_cycle, median, shifted
+from lagwise.features.repair.rows import Entries, by_cycle, median, shifted
 from lagwise.features.windows import mean, quantiles
 
 
 @dataclass(frozen=True)
-class Adjusted:
+class Adjusted(Entries):
     """Rows as `asinh(value / unit) = level + pattern`. The pattern is the seasons and a drift.
 
     The curve is a logarithm for values well above their own noise, and a straight line for small
@@ -23,11 +23,14 @@ class Adjusted:
     unit: Floats  # (row, 1)
 
     @classmethod
-    def of(cls, values: Floats, seasons: tuple[int, ...]) -> "Adjusted":
+    def of(
+        cls, values: Floats, seasons: tuple[int, ...], doubtful: Bools | bool = False
+    ) -> "Adjusted":
+        """`doubtful` cells have no say in the seasons."""
         unit = _unit(values)
         curved, pattern = np.arcsinh(values / unit), np.zeros(values.shape)
-        for others, season in enumerate(seasons, start=1):
-            pattern += _seasonal(curved - pattern, season, others)
+        for season in seasons:
+            pattern += _seasonal(np.where(doubtful, np.nan, curved - pattern), season)
         level, lag = curved - pattern, max(seasons[:1] or (3,))
         drift = np.nan_to_num(median(level - shifted(level, lag))) / lag
         pattern += drift[:, None] * np.arange(-values.shape[1], 0)
@@ -52,7 +55,7 @@ def _unit(values: Floats) -> Floats:
     return np.where(unit > 0, unit, 1.0)[:, None]
 
 
-def _seasonal(values: Floats, season: int, fewest: int) -> Floats:
+def _seasonal(values: Floats, season: int) -> Floats:
     """The median departure from the trend at each phase. A cell has no say in its own."""
     cycles = by_cycle(values, season)
     departures = cycles - _trend(cycles)
@@ -67,7 +70,7 @@ def _seasonal(values: Floats, season: int, fewest: int) -> Floats:
 
     others = among_others((count - 2) // 2) + among_others((count - 1) // 2)
     found = np.where(seen, others, at((count - 1) // 2) + at(count // 2)) / 2
-    found = np.where(count - seen >= fewest, found, 0.0)
+    found = np.where(count > seen, found, 0.0)
     return found.reshape(len(values), -1)[:, -values.shape[1] :]
 
 

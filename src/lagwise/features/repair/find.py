@@ -10,8 +10,10 @@ from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.forecasts import Origins
 from lagwise.core.history import History, read
 from lagwise.core.panel import Panel
-from lagwise.features.repair.judge import Fault, Rules, judge
-from lagwise.features.repair.rows import Runs
+from lagwise.features.repair.judge import Verdict, judge
+from lagwise.features.repair.rows import Entries, Runs
+from lagwise.features.repair.rules import Fault, Rules
+from lagwise.features.repair.shifts import Shifts
 from lagwise.features.windows import mean
 
 _CELLS_AT_ONCE = 200_000
@@ -19,7 +21,7 @@ _FEWEST_TOGETHER, _MOST_FELL = 4, 0.75
 
 
 @dataclass(frozen=True)
-class Repairs:
+class Repairs(Entries):
     """One entry for each hidden value."""
 
     origin: Ints  # a row of the `Origins`
@@ -29,20 +31,10 @@ class Repairs:
     fault: Ints
     expected: Floats
 
-    def __len__(self) -> int:
-        return len(self.origin)
 
-    def __getitem__(self, which: Bools | Ints) -> "Repairs":
-        return Repairs(*(column[which] for column in vars(self).values()))
-
-    @classmethod
-    def joined(cls, parts: list["Repairs"]) -> "Repairs":
-        parts = [cls(*[np.empty(0, dtype=int)] * 5, np.empty(0)), *parts]  # type: ignore[call-arg]
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
-
-
-def repairs(history: History, origins: Origins) -> Repairs:
-    """What is hidden from each origin, in order of origin. Only values before it have a say.
+def find(history: History, origins: Origins) -> tuple[Repairs, Shifts]:
+    """What is hidden from each origin, and the new level that it stands at, if any. Only values
+    before an origin have a say.
 
     An origin judges its latest values itself. Older ones were settled at checkpoints half a
     window apart, so that a long series is not judged again from every origin.
@@ -50,49 +42,52 @@ def repairs(history: History, origins: Origins) -> Repairs:
     rules, start = Rules.of(history.panel), history.panel.start[origins.series]
     stride, margin = rules.window // 2, rules.window // 8
     passed = ((origins.at - start) // stride - 1).clip(0)
-    own = _judged(history, origins, rules)
+    own, shifts = _judged(history, origins, rules)
     settled = np.where(passed > 0, start + (passed + 1) * stride - margin, 0)
     own = own[own.stop > settled[own.origin]]
 
     _, origin, number = Runs(np.arange(len(origins)), 0 * passed, passed).cells()
     pairs = np.column_stack([origins.series[origin], start[origin] + (number + 2) * stride])
     pairs, first, which = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
-    old = _judged(history, Origins(*pairs.T), rules)
+    key = ("settled", pairs.tobytes())
+    old, _ = history.cached(key, lambda: _judged(history, Origins(*pairs.T), rules))
     age = pairs[old.origin, 1] - margin - old.stop
     old = old[(age >= 0) & ((age < stride) | (number[first][old.origin] == 0))]
-    ends = (np.searchsorted(old.origin, which, side) for side in ("left", "right"))
+    ends = np.searchsorted(old.origin, which), np.searchsorted(old.origin, which, "right")
     _, origin, entries = Runs(origin, *ends).cells()
-    found = Repairs.joined([replace(old[entries], origin=origin), own])
-    return found[np.argsort(found.origin, kind="stable")]
+    return Repairs.joined([replace(old[entries], origin=origin), own]), shifts
 
 
-def _judged(history: History, origins: Origins, rules: Rules) -> Repairs:
-    panel, parts = history.panel, []
+def _judged(history: History, origins: Origins, rules: Rules) -> tuple[Repairs, Shifts]:
+    panel, repairs, shifts = history.panel, [], []
     size = max(1, _CELLS_AT_ONCE // min(rules.window, panel.targets.values.shape[1]))
     unfinished = _unfinished(history, origins, rules)
     for first in range(0, len(origins), size):
-        some = origins[first : first + size]
-        width = int(np.clip((some.at - panel.start[some.series]).max(), 2, rules.window))
-        positions = some.at[:, None] + np.arange(-width, 0)
-        covariates = partial(_covariates, panel, some.series, positions)
+        rows = np.arange(first, min(first + size, len(origins)))
+        series, at = origins.series[rows], origins.at[rows]
+        width = int(np.clip((at - panel.start[series]).max(), 2, rules.window))
+        positions = at[:, None] + np.arange(-width, 0)
+        covariates = partial(_covariates, panel.future.values, series, positions)
         for target in range(len(panel.targets)):
-            values = read(panel.targets.values, some.series, positions, column=target)
-            faults, expected = judge(
-                values, rules, covariates, unfinished[first : first + size, target]
+            values = read(panel.targets.values, series, positions, column=target)
+            verdict = judge(values, rules, covariates, unfinished[rows, target])
+            found, own = _entries(verdict, rows, target, at - width), verdict.shifts
+            repairs += [
+                found,
+                _earlier_zeros(panel, origins, found, origins.at[found.origin] - width),
+            ]
+            moved = positions[own.origin, own.position]
+            shifts.append(
+                replace(own, origin=rows[own.origin], target=own.target + target, position=moved)
             )
-            runs = Runs.of(faults > 0)
-            run, row, column = runs.cells()
-            found = Repairs(
-                first + row,
-                0 * row + target,
-                positions[row, column],
-                positions[row, 0] + runs.stop[run],
-                faults[row, column],
-                expected,
-            )
-            parts += [found, _earlier_zeros(panel, origins, found, positions[row, 0])]
-    found = Repairs.joined(parts)
-    return found[np.argsort(found.origin, kind="stable")]
+    return Repairs.joined(repairs), Shifts.joined(shifts)
+
+
+def _entries(verdict: Verdict, origin: Ints, target: int, edge: Ints) -> Repairs:
+    runs = Runs.of(verdict.faults > 0)
+    run, row, column = runs.cells()
+    where = origin[row], np.full(len(row), target), edge[row] + column, edge[row] + runs.stop[run]
+    return Repairs(*where, verdict.faults[row, column], verdict.expected)
 
 
 def _earlier_zeros(panel: Panel, origins: Origins, found: Repairs, edge: Ints) -> Repairs:
@@ -107,42 +102,36 @@ def _earlier_zeros(panel: Panel, origins: Origins, found: Repairs, edge: Ints) -
     return replace(found[which[run]], position=position)
 
 
-def _covariates(panel: Panel, series: Ints, positions: Ints, rows: Ints) -> Iterator[Floats]:
-    for column in range(len(panel.future)):
-        yield read(panel.future.values, series[rows], positions[rows], column=column)
+def _covariates(future: Floats, series: Ints, positions: Ints, rows: Ints) -> Iterator[Floats]:
+    for column in range(future.shape[2]):
+        yield read(future, series[rows], positions[rows], column=column)
 
 
 def _unfinished(history: History, origins: Origins, rules: Rules) -> Bools:
-    """By origin and target: whether the panel's total dipped in the last period, and most series
+    """By origin and target: whether the panel's mean dipped in the last period, and most series
     with it. That shows even where each series alone is too noisy to tell."""
     panel = history.panel
     found = np.zeros((len(origins), len(panel.targets)), dtype=bool)
     if len(panel.ids) < _FEWEST_TOGETHER:
         return found
-    total, fell = history.cached("totals", lambda: _totals(panel))
-    for target in range(len(panel.targets)):
-        dates = np.unique(origins.at[(origins.at > 0) & (origins.at <= len(total))])
-        dates = dates[fell[dates - 1, target]]
-        if len(dates):
-            positions = dates[:, None] + np.arange(-min(rules.window, len(total)), 0)
-            values = read(total[None], 0 * dates, positions, column=target)
-            covariates = partial(_mean_covariates, history, positions)
-            faults, _ = judge(values, rules, covariates, dates < 0)
-            found[:, target] = np.isin(origins.at, dates[faults[:, -1] == Fault.UNFINISHED])
+    means, future, fell = history.cached("panel means", lambda: _means(panel))
+    known = np.unique(origins.at[(origins.at > 0) & (origins.at <= len(fell))])
+    for target in np.flatnonzero(fell[known - 1].any(axis=0)):
+        dates = known[fell[known - 1, target]]
+        positions = dates[:, None] + np.arange(-min(rules.window, len(fell)), 0)
+        values = read(means, 0 * dates, positions, column=target)
+        covariates = partial(_covariates, future, 0 * dates, positions)
+        last = judge(values, rules, covariates, np.zeros(len(dates), dtype=bool)).faults[:, -1]
+        found[:, target] = np.isin(origins.at, dates[last == Fault.UNFINISHED])
     return found
 
 
-def _mean_covariates(history: History, positions: Ints, rows: Ints) -> Iterator[Floats]:
-    future = history.panel.future
-    for column in range(len(future)):
-        means = history.cached("mean covariates", lambda: mean(np.moveaxis(future.values, 0, -1)))
-        yield read(means[None], 0 * rows, positions[rows], column=column)
-
-
-def _totals(panel: Panel) -> tuple[Floats, Bools]:
-    """By position and target: the mean over series, and whether most fell from a season before."""
+def _means(panel: Panel) -> tuple[Floats, Floats, Bools]:
+    """The targets and future covariates of the mean series, and by position and target whether
+    most series fell from a season before."""
     values, lag = panel.targets.values, panel.season
     change, fell = values[:, lag:] - values[:, :-lag], np.zeros(values.shape[1:], dtype=bool)
     down, up = (change < 0).sum(axis=0), (change > 0).sum(axis=0)
     fell[lag:] = (down >= _MOST_FELL * (down + up)) & (down >= _FEWEST_TOGETHER)
-    return mean(np.moveaxis(values, 0, -1)), fell
+    targets, future = (mean(np.moveaxis(a, 0, -1))[None] for a in (values, panel.future.values))
+    return targets, future, fell

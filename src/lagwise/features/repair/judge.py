@@ -2,92 +2,50 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 
 from lagwise.core.arrays import Bools, Floats, Ints
-from lagwise.core.panel import Panel
+from lagwise.core.history import read
 from lagwise.features.repair import codes
 from lagwise.features.repair.expected import Adjusted
 from lagwise.features.repair.reasons import explained, recurring
 from lagwise.features.repair.rows import Runs, median, shifted
-from lagwise.features.repair.shocks import shocks
+from lagwise.features.repair.rules import Fault, Rules
+from lagwise.features.repair.shifts import Shifts, measured
+from lagwise.features.repair.shocks import lasting, passing
 
-_DAY = 86_400
-_MOSTLY_ZERO = 0.25
+_MOSTLY_ZERO = 0.25  # a series with this share of zeros is intermittent, and has no outliers
+_ENOUGH_CYCLES = 4.5
 Covariates = Callable[[Ints], Iterator[Floats]]  # for some rows, each future covariate's values
 
 
-class Fault(IntEnum):
-    NONE = 0
-    PLACEHOLDER = 1
-    BEFORE_LAUNCH = 2
-    OUTAGE = 3
-    OUTLIER = 4
-    SLUMP = 5
-    UNFINISHED = 6
-
-
 @dataclass(frozen=True)
-class Rules:
-    """What depends on the length of a step."""
-
-    seasons: tuple[int, ...]  # those that are adjusted for
-    echoes: Ints  # distances at which a repeat is a pattern
-    patience: int  # zeros at the end that still count as an outage
-    year: int  # of coarse steps, which must be seen once before a spike can be judged
-    window: int  # how many values are judged together
-
-    @classmethod
-    def of(cls, panel: Panel) -> "Rules":
-        seconds = panel.clock.step_seconds or np.inf
-        year, is_fine = round(365.25 * _DAY / seconds), seconds < 2 * _DAY
-        seasons = tuple(s for s in panel.seasons if not is_fine or s * seconds < 100 * _DAY)
-        if panel.clock.freq == "B":
-            year = 261
-        slack = 0 if year < 50 else 1 + year // 300
-        yearly = range(year - slack, year + slack + 1) if 1 < year < 400 else ()
-        patience = 3 if is_fine else 1
-        window = max(800, 6 * max(seasons, default=0))
-        echoes = np.array([*seasons, *yearly], dtype=int)
-        return cls(
-            seasons, echoes, max(patience, round(_DAY / seconds)), year * (not is_fine), window
-        )
+class Verdict:
+    faults: Ints  # each cell's `Fault`
+    expected: Floats  # for each faulty cell, in order
+    shifts: Shifts  # by row and column
 
 
-def judge(
-    values: Floats, rules: Rules, covariates: Covariates, unfinished: Bools
-) -> tuple[Ints, Floats]:
-    """Each cell's `Fault`, and for each faulty one in order the value expected there.
-
-    `unfinished` marks the rows whose last value is known from elsewhere to be incomplete.
-    """
-    faults = np.zeros(values.shape, dtype=np.int8)
-    faults[codes.placeholders(values)] = Fault.PLACEHOLDER
-    is_quiet = _zeros(np.where(faults > 0, np.nan, values), rules, faults)
+def judge(values: Floats, rules: Rules, covariates: Covariates, unfinished: Bools) -> Verdict:
+    """`unfinished` marks the rows whose last value is known from elsewhere to be incomplete."""
+    faults = (codes.placeholders(values) * Fault.PLACEHOLDER).astype(np.int8)
+    is_quiet = _mark_zeros(np.where(faults > 0, np.nan, values), rules, faults)
     clean = np.where((faults > 0) | is_quiet, np.nan, values)
-    adjusted = Adjusted.of(clean, rules.seasons)
-    signs = _shocks(clean, adjusted, rules) - (faults == Fault.OUTAGE)
-    faults[signs > 0] = Fault.OUTLIER
-    dips = Runs.of((signs < 0) & (faults == 0))
-    run, row, column = dips.cells()
-    faults[row, column] = np.where(dips.length > 1, Fault.SLUMP, Fault.OUTLIER)[run]
-    rows = np.flatnonzero(signs.any(axis=1))
-    if len(rows):
-        level = np.arcsinh(values[rows] / adjusted.unit[rows]) - adjusted.pattern[rows]
-        real = recurring(signs[rows], rules.echoes)
-        for covariate in covariates(rows):
-            real |= explained(signs[rows] != 0, level, covariate)
-        faults[rows] *= ~real
-    is_low = (faults[:, -1] == Fault.OUTLIER) & (signs[:, -1] < 0) & (values[:, -1] > 0)
-    faults[is_low | (unfinished & (faults[:, -1] == 0) & (values[:, -1] >= 0)), -1] = (
-        Fault.UNFINISHED
-    )
-    return faults, _expected(values, faults, adjusted)
+    adjusted, signs, since = _shocks(clean, rules)
+    signs -= faults == Fault.OUTAGE
+    is_real = _has_reason(values, adjusted, signs, since, rules, covariates)
+    shifts, fits = measured(clean, adjusted, since & ~is_real)
+    _mark_shocks(signs, faults)
+    faults[(is_real | fits) & (faults != Fault.PLACEHOLDER)] = Fault.NONE
+    _keep_ongoing(faults, rules.patience)
+    is_low = (faults[:, -1] == Fault.OUTLIER) & (signs[:, -1] < 0) & (values[:, -1] >= 0)
+    is_low |= unfinished & (faults[:, -1] == Fault.NONE) & (values[:, -1] >= 0)
+    faults[is_low, -1] = Fault.UNFINISHED
+    return Verdict(faults, _expected(np.where(is_quiet, np.nan, values), faults, rules), shifts)
 
 
-def _zeros(values: Floats, rules: Rules, faults: Ints) -> Bools:
+def _mark_zeros(values: Floats, rules: Rules, faults: Ints) -> Bools:
     """Marks launches and outages in `faults`. Returns the zeros that are part of a season."""
     rows, usual = np.flatnonzero((values == 0).any(axis=1)), np.zeros(values.shape, dtype=bool)
     if len(rows):
@@ -99,41 +57,78 @@ def _zeros(values: Floats, rules: Rules, faults: Ints) -> Bools:
     return usual
 
 
-def _shocks(values: Floats, adjusted: Adjusted, rules: Rules) -> Floats:
-    seen = np.isfinite(values).sum(axis=1, keepdims=True)
-    is_steady = (values == 0).sum(axis=1, keepdims=True) < _MOSTLY_ZERO * seen
-    level, season = np.where(is_steady, adjusted.level, np.nan), max(rules.seasons[:1] or (1,))
-    signs = shocks(level, season)
-    # One shock can mask its neighbour.
-    again = np.flatnonzero(signs.any(axis=1))
-    if len(again):
-        signs[again] += shocks(np.where(signs[again] == 0, level[again], np.nan), season)
-        signs[again] *= _stands_alone(values[again], signs[again], seen[again], rules)
-    return signs
+def _mark_shocks(signs: Floats, faults: Ints) -> None:
+    faults[signs > 0] = Fault.OUTLIER
+    dips = Runs.of((signs < 0) & (faults == Fault.NONE))
+    run, row, column = dips.cells()
+    faults[row, column] = np.where(dips.length > 1, Fault.SLUMP, Fault.OUTLIER)[run]
 
 
-def _stands_alone(values: Floats, signs: Floats, seen: Ints, rules: Rules) -> Bools:
+def _keep_ongoing(faults: Ints, patience: int) -> None:
+    """A fall that runs on into zeros is no lone suspect: it is what is happening now."""
+    runs = Runs.of(faults >= Fault.OUTAGE)
+    ongoing = (runs.stop == faults.shape[1]) & (runs.length > max(patience, 1))
+    faults[runs[ongoing & (runs.mean(faults == Fault.OUTAGE) < 1)].mask(faults.shape)] = Fault.NONE
+
+
+def _shocks(values: Floats, rules: Rules) -> tuple[Adjusted, Floats, Bools]:
+    """The adjusted rows, the signs of passing shocks, and the cells since a lasting one."""
+    seen = np.isfinite(values).sum(axis=1)
+    is_steady = (values == 0).sum(axis=1) < _MOSTLY_ZERO * seen
+    # With few cycles one bad value spoils the season, so the worst are first found without it.
+    short = np.flatnonzero(is_steady & (seen < _ENOUGH_CYCLES * rules.cycle))
+    plain, doubtful = np.empty(0), np.zeros(values.shape, dtype=bool)
+    if len(short):
+        plain = Adjusted.of(values[short], tuple(s for s in rules.seasons if s < rules.cycle)).level
+        signs = passing(plain, rules)
+        doubtful[short] = (signs != 0) & ~recurring(signs, rules.echoes)
+    adjusted = Adjusted.of(values, rules.seasons, doubtful)
+    level = np.where(is_steady[:, None], adjusted.level, np.nan)
+    signs = passing(level, rules)
+    if len(short):
+        signs[short] *= _stands_alone(plain, level[short], signs[short], rules.cycle)
+    return adjusted, signs, lasting(np.where(signs == 0, level, np.nan), rules)
+
+
+def _stands_alone(plain: Floats, level: Floats, signs: Floats, cycle: int) -> Bools:
     """With few cycles, a sound value looks odd against a bad one a season away, and a season's
-    peak looks odd until it has come twice. So there a value must be extreme as it stands."""
-    cycle = max((*rules.seasons[:1], rules.year))
-    if (seen >= 4 * cycle).all():
-        return np.ones(values.shape, dtype=bool)
-    others = np.where(signs == 0, values, np.nan)
-    around = median(np.stack([shifted(others, n) for n in (-3, -2, -1, 1, 2, 3)], axis=-1))
-    around = np.where(np.isnan(around), median(others)[:, None], around)
-    is_twice = np.isfinite(shifted(values, cycle)) | np.isfinite(shifted(values, -cycle))
-    factor = np.where(is_twice, 1.3, np.where(signs > 0, 8, 2))
-    apart = signs * (values - around) > (factor - 1) * np.minimum(np.abs(values), np.abs(around))
-    return np.asarray(apart | (seen >= 4 * cycle))
+    peak looks odd until it has come twice. So a value must be extreme without the season too."""
+    runs = Runs.of(signs != 0)
+    beside = np.hstack([runs.start[:, None] - np.arange(1, 4), runs.stop[:, None] + np.arange(3)])
+    sign = np.sign(runs.mean(signs))
+    as_is, adjusted = (
+        sign * (runs.mean(a) - median(read(a, runs.row, beside))) for a in (plain, level)
+    )
+    is_twice = runs.mean(np.isfinite(shifted(plain, cycle)) | np.isfinite(shifted(plain, -cycle)))
+    unlike_a_season = np.where(sign > 0, np.log(6), np.log(2))
+    return runs[as_is > np.where(is_twice > 0.5, 0.4 * adjusted, unlike_a_season)].mask(signs.shape)
 
 
-def _expected(values: Floats, faults: Ints, adjusted: Adjusted) -> Floats:
-    hidden = faults > 0
-    rows = np.flatnonzero(hidden.any(axis=1))
+def _has_reason(
+    values: Floats,
+    adjusted: Adjusted,
+    signs: Floats,
+    since: Bools,
+    rules: Rules,
+    covariates: Covariates,
+) -> Bools:
+    """The suspects that recur with a season, or that a future covariate accounts for."""
+    suspects, found = (signs != 0) | since, np.zeros(values.shape, dtype=bool)
+    rows = np.flatnonzero(suspects.any(axis=1))
+    if len(rows):
+        level = np.arcsinh(values[rows] / adjusted.unit[rows]) - adjusted.pattern[rows]
+        found[rows] = recurring(signs[rows], rules.echoes)
+        for covariate in covariates(rows):
+            found[rows] |= explained(suspects[rows], level, covariate)
+    return found
+
+
+def _expected(values: Floats, faults: Ints, rules: Rules) -> Floats:
+    rows = np.flatnonzero(faults.any(axis=1))
     if not len(rows):
         return np.empty(0)
-    some = Adjusted(adjusted.level[rows], adjusted.pattern[rows], adjusted.unit[rows])
-    lowest = np.fmin.reduce(np.where(hidden[rows], np.nan, values[rows]), axis=1)
-    floor = np.where(lowest >= 0, 0, -np.inf)[np.nonzero(hidden[rows])[0]]
-    expected = np.maximum(some.expected(hidden[rows]), floor)
-    return np.where(faults[hidden] == Fault.BEFORE_LAUNCH, np.nan, expected)
+    hidden = faults[rows] > 0
+    rest = np.where(hidden, np.nan, values[rows])
+    floor = np.where(np.fmin.reduce(rest, axis=1) >= 0, 0, -np.inf)[np.nonzero(hidden)[0]]
+    expected = np.maximum(Adjusted.of(rest, rules.seasons).expected(hidden), floor)
+    return np.where(faults[rows][hidden] == Fault.BEFORE_LAUNCH, np.nan, expected)

@@ -1,6 +1,7 @@
 """Operations on a matrix that holds one stretch of one series in each row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
 
@@ -9,7 +10,27 @@ from lagwise.features.windows import quantiles
 
 
 @dataclass(frozen=True)
-class Runs:
+class Entries:
+    """A table whose fields are columns of equal length."""
+
+    def __len__(self) -> int:
+        return len(next(iter(vars(self).values())))
+
+    def __getitem__(self, which: Bools | Ints) -> Self:
+        return type(self)(*(column[which] for column in vars(self).values()))
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        """In order of the first column."""
+        none = np.empty(0, dtype=int)
+        columns = [
+            np.concatenate([none, *(getattr(p, f.name) for p in parts)]) for f in fields(cls)
+        ]
+        return cls(*columns)[np.argsort(columns[0], kind="stable")]
+
+
+@dataclass(frozen=True)
+class Runs(Entries):
     """Stretches of columns from `start` up to `stop`, ordered by row and then by start."""
 
     row: Ints
@@ -20,9 +41,6 @@ class Runs:
     def of(cls, mask: Bools) -> "Runs":
         row, edges = np.nonzero(np.diff(mask, axis=1, prepend=False, append=False))
         return cls(row[::2], edges[::2], edges[1::2])
-
-    def __getitem__(self, which: Bools | Ints) -> "Runs":
-        return Runs(self.row[which], self.start[which], self.stop[which])
 
     @property
     def length(self) -> Ints:

@@ -1,21 +1,21 @@
-"""Closures and repairs as rows for charts, and as sentences."""
+"""What the repair layers found, as rows for charts, and as sentences."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lagwise.core.arrays import Ints
+from lagwise.core.arrays import Bools, Ints
 from lagwise.core.forecasts import ANNOTATION_COLUMNS, Origins, Task
 from lagwise.core.history import History
 from lagwise.core.panel import Panel
+from lagwise.features.extrapolation import Excursion
 from lagwise.features.repair.find import Repairs
-from lagwise.features.repair.judge import Fault
 from lagwise.features.repair.rows import Runs
+from lagwise.features.repair.rules import Fault, Rules
 from lagwise.uncertainty.closures import closed
 
 _MOST_NAMED = 5
-_RECENT = 3, 14  # steps: a season, within these
 _NAMES = {
     Fault.PLACEHOLDER: "placeholder",
     Fault.BEFORE_LAUNCH: "before launch",
@@ -50,34 +50,59 @@ def repair_rows(panel: Panel, origins: Origins, found: Repairs) -> pd.DataFrame:
 
 def repair_warnings(panel: Panel, origins: Origins, found: Repairs) -> tuple[str, ...]:
     """A sentence for each recent run of hidden values, or one for them all if they are many."""
-    seconds = panel.clock.step_seconds or np.inf
-    recent = max(
-        np.clip(panel.season, *_RECENT) if seconds < 2 * 86_400 else _RECENT[0], 86_400 // seconds
-    )
-    is_recent = found.stop > origins.at[found.origin] - recent
+    is_recent = found.stop > origins.at[found.origin] - Rules.of(panel).recent
     runs = _runs(panel, origins, found[is_recent & (found.fault != Fault.BEFORE_LAUNCH)])
     if len(runs) > _MOST_NAMED:
         return (_grouped(panel, runs),)
     return tuple(_sentence(panel, run) for run in runs.itertuples())
 
 
-def line_name(panel: Panel, series: int, target: int) -> str:
+def range_warning(panel: Panel, origins: Origins, one: Excursion) -> str:
+    row, step = np.unravel_index(np.abs(one.excess).argmax(), one.excess.shape)
+    ids = list(
+        dict.fromkeys(
+            repr(panel.ids[series])
+            for series in origins.series[one.rows[[row, *range(len(one.rows))]]]
+        )
+    )
+    then = "follows the relation seen inside that range, which may not hold there"
+    if not one.along(one.slopes).any():
+        then = "can only guess at its effect there"
+    return (
+        f"The future covariate {panel.future.names[one.column]!r} leaves its past range in series "
+        f"{_listed(ids)}: it reaches {one.values[row, step]:,.6g}, and has been between "
+        f"{one.low[row]:,.6g} and {one.high[row]:,.6g}. The forecast {then}."
+    )
+
+
+def stray_warnings(history: History, origins: Origins, strays: Bools) -> tuple[str, ...]:
+    """`strays` is by origin and target."""
+    lines = [
+        _line(history.panel, origins.series[row], target) for row, target in np.argwhere(strays)
+    ]
+    return (
+        f"The forecast of {_listed(list(dict.fromkeys(lines)))} goes well outside the range of its "
+        "history, further than its growth or a covariate explains. Check it before relying on it.",
+    ) * bool(lines)
+
+
+def _line(panel: Panel, series: int, target: int) -> str:
     return f"{panel.targets.names[target]!r} of series {panel.ids[series]!r}"
 
 
-def listed(names: list[str]) -> str:
+def _listed(names: list[str]) -> str:
     more = len(names) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
 
 
-def dates(panel: Panel, positions: Ints) -> list[str]:
+def _dates(panel: Panel, positions: Ints) -> list[str]:
     return list(panel.clock.times(positions).astype(str))
 
 
 def _sentence(panel: Panel, run: Any) -> str:
-    line, when = line_name(panel, run.series, run.target), _when(panel, run.start, run.stop)
+    line, when = _line(panel, run.series, run.target), _when(panel, run.start, run.stop)
     return (
-        f"{line} is {run.actual:,.6g} {when}, where about {rounded(run.expected)} was expected. "
+        f"{line} is {run.actual:,.6g} {when}, where about {_rounded(run.expected)} was expected. "
         f"It was taken for {'an' if run.name[0] in 'ou' else 'a'} {run.name}, and the forecast "
         "does not follow it. If it is real, set model.repair=false."
     )
@@ -86,11 +111,11 @@ def _sentence(panel: Panel, run: Any) -> str:
 def _grouped(panel: Panel, runs: pd.DataFrame) -> str:
     latest = runs.sort_values("stop", ascending=False, kind="stable")
     named = latest.assign(
-        date=dates(panel, latest["stop"].to_numpy() - 1),
+        date=_dates(panel, latest["stop"].to_numpy() - 1),
         id=[repr(panel.ids[one]) for one in latest["series"]],
     )
     groups = [
-        f"{date} ({name}) in {listed(list(dict.fromkeys(ids)))}"
+        f"{date} ({name}) in {_listed(list(dict.fromkeys(ids)))}"
         for (date, name), ids in named.groupby(["date", "name"], sort=False)["id"]
     ]
     more = len(groups) - _MOST_NAMED
@@ -101,12 +126,12 @@ def _grouped(panel: Panel, runs: pd.DataFrame) -> str:
     )
 
 
-def rounded(value: float) -> str:
+def _rounded(value: float) -> str:
     return f"{float(f'{value:.3g}'):,.10g}"
 
 
 def _when(panel: Panel, start: int, stop: int) -> str:
-    first, last = dates(panel, np.array([start, stop - 1]))
+    first, last = _dates(panel, np.array([start, stop - 1]))
     return f"on {first}" if first == last else f"from {first} to {last}"
 
 
