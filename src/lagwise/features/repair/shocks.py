@@ -68,7 +68,8 @@ class _Jumps:
         # A fall that was already under way is no lone suspect.
         last &= ~(self._jumps[self._runs.row, -2] * self._sign > self._bar / 2)
         bar = self._local * self._wander() * np.where(last & (self._sign < 0), _LAST_DIP, 1)
-        return self._signs(self._real & (self._depth > bar) & (self._brief | last))
+        found = self._real & (self._depth > bar) & (self._brief | last)
+        return self._signs(found & ~self._is_familiar(found))
 
     def lasting(self) -> Bools:
         runs, long = self._runs, self._real & (self._runs.length > _LONGEST_SPIKE)
@@ -108,6 +109,15 @@ class _Jumps:
         runs, offset = self._runs, self._runs.row * 2 * self._width
         reach = np.where(self._brief & self._is_new(), offset + runs.stop + (runs.length > 1), -1)
         return np.asarray(offset + runs.start <= np.maximum.accumulate(np.r_[-1, reach])[:-1])
+
+    def _is_familiar(self, found: Bools) -> Bools:
+        """A long low stretch is no slump if the series is often that low at other times."""
+        runs, familiar = self._runs, np.zeros(len(found), dtype=bool)
+        long = np.flatnonzero(found & (runs.length > _LONGEST_SPIKE))
+        others = np.where(runs[self._brief].mask(self._level.shape), np.nan, self._level)
+        as_low = others[runs.row[long]] < (self._base - 0.75 * self._depth)[long, None]
+        familiar[long] = as_low.sum(axis=1) >= np.maximum(runs.length, self._count // 10)[long]
+        return familiar
 
     def _usually_last(self) -> Bools:
         runs = self._runs
