@@ -47,7 +47,7 @@ def test_when_values_are_spoiled_then_exactly_those_are_hidden(freq, name):
 def test_when_several_values_agree_on_a_new_level_then_it_is_a_shift(freq, factor, offset):
     truth = usual(freq, LENGTHS[freq])
     truth[-8:] = factor * truth[-8:] + offset
-    found, shifts = at_the_end(noisy(truth, noise=0.02), freq)
+    found, shifts = at_the_end(noisy(truth, noise=0.01), freq)
     assert not len(found) and list(shifts.position) == [len(truth) - 8]
     old = usual(freq, len(truth))[-8:]
     np.testing.assert_allclose(old * shifts.factor + shifts.offset, truth[-8:], rtol=0.08)

@@ -80,7 +80,7 @@ class _Jumps:
         found &= runs.largest(self._depth * (long & self._ended)) < self._depth / 2
         before = self._count - runs.length
         found &= before >= max(_FEWEST, 1.5 * self._rules.cycle)
-        return self._signs(found & (runs.count(found) == 1)) != 0
+        return self._signs(found) != 0
 
     def _signs(self, which: Bools) -> Floats:
         signs, (run, row, column) = np.zeros(self._level.shape), self._runs[which].cells()
