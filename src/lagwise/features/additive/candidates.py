@@ -1,0 +1,81 @@
+"""The covariates that effects can be estimated for, and the terms that are tried for each."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from lagwise.core.arrays import Bools, Floats
+from lagwise.core.history import ratio
+from lagwise.core.panel import Column
+from lagwise.features.additive.terms import Basis, Covariate, Product, against_reference
+
+_KNOTS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+_HALF_LIVES = (2.0, 8.0)
+_DELAYS = 14
+_MOST_LABELS = 12
+_FILLED = 0.8  # the least share of rows with a value
+_RARE = 0.05  # a column that leaves its usual value less often marks events
+_WITHIN = 0.1  # of the variance: where less lies within series, a column is relative
+_FEW_VALUES = 4
+
+
+def simple_terms(column: Column, index: int, values: Floats, seen: Bools) -> list[Basis]:
+    """A line, or a term for each label. There are none for a column that cannot be judged."""
+    known = seen & np.isfinite(values)
+    if known.sum() < _FILLED * seen.sum():
+        return []
+    codes, counts = np.unique(values[known], return_counts=True)
+    if counts.max() > (1 - _RARE) * counts.sum():
+        return []
+    if column.labels is None:
+        covariate = _amount(index, values, known)
+        return [Basis(covariate=covariate, knot=covariate.usual)]
+    usual = codes[counts.argmax()]
+    covariate = Covariate(index=index, usual=usual, low=0, high=np.iinfo(np.int32).max)
+    others = codes[codes != usual] if len(codes) <= _MOST_LABELS else ()
+    return [Basis(covariate=covariate, shape="label", knot=code) for code in others]
+
+
+def screening_terms(simple: Basis) -> list[Basis]:
+    """A few that show whether a column is worth all of its terms."""
+    changes = [{"shape": "square"}, {"half_life": _HALF_LIVES[0]}] * (simple.shape == "line")
+    return [simple.model_copy(update=change) for change in changes]
+
+
+def further_terms(simple: Basis, values: Floats) -> Iterator[Basis]:
+    """Bends, delays and smoothed copies. `values` are the covariate's, where there is a target."""
+    yield from (simple.model_copy(update={"delay": delay}) for delay in range(1, _DELAYS + 1))
+    if simple.shape == "label":
+        return
+    for half_life in (0.0, *_HALF_LIVES):
+        shapes = [("line", simple.knot)] * bool(half_life) + list(_bends(simple, values))
+        for shape, knot in shapes:
+            yield simple.model_copy(update={"shape": shape, "knot": knot, "half_life": half_life})
+
+
+def interactions(simple: Sequence[Basis]) -> list[Product]:
+    return [pair for pair in combinations(simple, 2) if pair[0].covariate != pair[1].covariate]
+
+
+def _bends(line: Basis, values: Floats) -> Iterator[tuple[str, float]]:
+    if len(np.unique(values)) <= 2:
+        return
+    yield "square", line.knot
+    if line.covariate.low > 0:
+        yield "log", line.knot
+    for knot in np.unique(np.quantile(values, _KNOTS)).tolist():
+        yield "above" if knot >= line.knot else "below", knot
+
+
+def _amount(index: int, values: Floats, known: Bools) -> Covariate:
+    """A line is followed for as far again as the data reaches, and stays positive if that is."""
+    means = ratio(np.where(known, values, 0).sum(axis=1), known.sum(axis=1))[:, None]
+    relative = "no"
+    if (values - means)[known].var() < _WITHIN * values[known].var():
+        relative = "ratio" if values[known].min() > 0 else "difference"
+    own = against_reference(values, relative)[known]
+    low, usual, high = np.quantile(own, [0.005, 0.5, 0.995])
+    lowest = low - (high - low)
+    lowest = max(lowest, low / _FEW_VALUES) if own.min() > 0 else lowest
+    return Covariate(index=index, usual=usual, low=lowest, high=2 * high - low, relative=relative)  # type: ignore[arg-type]

@@ -1,0 +1,203 @@
+"""Finds the covariates' effects in the history before a cutoff."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lagwise.core.arrays import Bools, Floats, Ints
+from lagwise.core.forecasts import Training
+from lagwise.core.history import read
+from lagwise.core.panel import Panel
+from lagwise.features.additive import candidates
+from lagwise.features.additive.effects import Effect, Effects, Form, Term
+from lagwise.features.additive.selection import inflation, stepwise, varies
+from lagwise.features.additive.terms import Basis, Product, Readings, running_size
+from lagwise.features.additive.whitening import Fit, Grid, regress
+
+_FEWEST_ROWS, _FEWEST_STEPS = 100, 24
+_MOST_ROWS, _LEAST_CAP, _MOST_CELLS = 18_000, 4_000, 60_000  # cells are rows times covariates
+_MOST_TARGETS, _MOST_DETAILED, _MOST_PAIRED = 8, 8, 12
+_AT_FLOOR = 0.1  # more values at the lowest one, as in sparse sales, follow no sum of effects
+_ABSURD = 3  # times the range of nearly all of a series' values, beyond that range
+_SIMPLE_BAR, _BAR = 8.0, 13.0  # squared t statistics; a column has some fifty further terms
+_HINT = 0.6  # of a simple term's bar
+_CHANCE = 0.003
+_CLUSTERS = 100
+
+
+def find_effects(panel: Panel, training: Training, columns: Sequence[int]) -> Effects:
+    """Of these future covariates, from the latest values of a seeded sample of the series."""
+    series, positions = _sample(training, len(columns))
+    if len(panel.targets) > _MOST_TARGETS or positions.shape[1] < _FEWEST_STEPS:
+        return Effects()
+    found, settled = [], set(columns)
+    for target in range(len(panel.targets)):
+        problem = _Problem.of(panel, training, series, positions, target)
+        effect, done = problem.solve(columns) if problem else (None, set())
+        found += [effect] if effect and effect.terms else []
+        settled &= done
+    return Effects(by_target=tuple(found), settled=tuple(sorted(settled)))
+
+
+def _sample(training: Training, columns: int) -> tuple[Ints, Ints]:
+    most = int(np.clip(_MOST_CELLS // columns, _LEAST_CAP, _MOST_ROWS))
+    lengths = training.cutoffs - training.first
+    usable = np.random.default_rng(0).permutation(np.flatnonzero(lengths >= _FEWEST_STEPS))
+    length = min(lengths.max(), most // int(np.clip(len(usable), 1, 8)))
+    series = np.sort(usable[: most // max(length, 1)])
+    return series, training.cutoffs[series, None] + np.arange(-length, 0)
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """One target's regression. Arrays are (series, position), for the sample."""
+
+    panel: Panel
+    target: int
+    readings: Readings
+    positions: Ints
+    values: Floats
+    sizes: Floats
+    grid: Grid
+
+    @classmethod
+    def of(
+        cls, panel: Panel, training: Training, series: Ints, positions: Ints, target: int
+    ) -> "_Problem | None":
+        values = read(panel.targets.values, series, positions, column=target)
+        values[positions < training.first[series, None]] = np.nan
+        kept = np.isfinite(values).sum(axis=1) >= _FEWEST_STEPS
+        series, positions, values = series[kept], positions[kept], values[kept]
+        if np.isfinite(values).sum() < _FEWEST_ROWS:
+            return None
+        low, middle, high = np.nanquantile(values, [0.02, 0.5, 0.98], axis=1, keepdims=True)
+        seen = np.abs(values - middle) <= (1 + _ABSURD) * (high - low)
+        if (values == low)[seen].mean() > _AT_FLOOR:
+            return None
+        sizes = running_size(panel.targets.values[series, :, target])
+        sizes = np.take_along_axis(sizes, positions[:, -1:], axis=1)
+        readings, grid = Readings.of(panel.future.values[series]), Grid(seen, panel.seasons)
+        return cls(panel, target, readings, positions, np.where(seen, values, middle), sizes, grid)
+
+    def solve(self, columns: Sequence[int]) -> tuple[Effect | None, set[int]]:
+        """The effect, and the columns that have nothing more to tell."""
+        simple = [basis for index in columns for basis in self._simple(index)]
+        if not simple:
+            return None, set()
+        form, fit = self._forms[0], None
+        detailed = self._screened(simple, form)
+        tried = [(basis,) for basis in simple] + self._further(detailed)
+        chosen: list[Product] = [(basis,) for basis in detailed]
+        spectra: dict[Form, Floats] = {}
+        for _ in range(2):
+            form, fit = self._best_form(chosen)
+            if form not in spectra:
+                spectra[form] = self._spectra(tried, form)
+            picked, evidence = self._select(spectra[form], len(simple), form, fit)
+            chosen = [tried[index] for index in picked]
+        fit = regress(self.grid, self._target(form), spectra[form][picked], fit)
+        centres = [self._values(product)[self.grid.seen].mean() for product in chosen]
+        terms = tuple(
+            Term(product=product, centre=centre, slope=slope)
+            for product, centre, slope in zip(chosen, centres, fit.slopes, strict=True)
+        )
+        hinted = {
+            basis.covariate.index
+            for index, basis in enumerate(simple)
+            if (index not in picked and evidence[index] > _HINT)
+            or (index in picked and basis not in detailed)
+            or self._is_unsettled(spectra[form][index], fit)
+        }
+        settled = {basis.covariate.index for basis in simple} - hinted
+        return Effect(target=self.target, form=form, terms=terms), settled
+
+    @cached_property
+    def _forms(self) -> list[Form]:
+        same = Form(low=np.nanmin(self.sizes) / 2, high=np.nanmax(self.sizes) * 2)
+        is_positive = (self.values > 0)[self.grid.seen].all()
+        return [same, *[Form()] * (len(self.sizes) > 1), *[Form(is_factor=True)] * int(is_positive)]
+
+    @cached_property
+    def _rows(self) -> Ints:
+        return np.arange(len(self.positions))[:, None]
+
+    def _simple(self, index: int) -> list[Basis]:
+        values = self.readings.future[self._rows, self.positions.clip(0), index]
+        whole = np.zeros(self.readings.future.shape[:2], dtype=bool)
+        whole[np.nonzero(self.grid.seen)[0], self.positions[self.grid.seen]] = True
+        values = self.readings.future[..., index]
+        return candidates.simple_terms(self.panel.future.columns[index], index, values, whole)
+
+    def _screened(self, simple: list[Basis], form: Form) -> list[Basis]:
+        """The simple terms of the columns that get further ones."""
+        if len({basis.covariate for basis in simple}) <= _MOST_DETAILED:
+            return simple
+        tried = [*simple, *(one for basis in simple for one in candidates.screening_terms(basis))]
+        spectra = self._spectra([(basis,) for basis in tried], form)
+        fit = regress(self.grid, self._target(form), spectra[:0])
+        order = np.argsort(-self._select(spectra, len(simple), form, fit)[1], kind="stable")
+        best = list(dict.fromkeys(tried[index].covariate for index in order))[:_MOST_DETAILED]
+        return sorted(
+            (one for one in simple if one.covariate in best),
+            key=lambda one: best.index(one.covariate),
+        )
+
+    def _further(self, detailed: list[Basis]) -> list[Product]:
+        return [
+            (one,)
+            for basis in detailed
+            for one in candidates.further_terms(
+                basis, self.readings.read(basis, self._rows, self.positions)[self.grid.seen]
+            )
+        ] + candidates.interactions(detailed[:_MOST_PAIRED])
+
+    def _values(self, product: Product) -> Floats:
+        return self.readings.product(product, self._rows, self.positions)
+
+    def _spectra(self, products: Sequence[Product], form: Form) -> Floats:
+        values = np.array([self._values(one) for one in products]).reshape(-1, *self.values.shape)
+        return self.grid.spectrum(values * form.multiplier(self.sizes))
+
+    def _target(self, form: Form) -> Floats:
+        return self.grid.spectrum(np.log(self.values) if form.is_factor else self.values)
+
+    def _best_form(self, chosen: Sequence[Product]) -> tuple[Form, Fit]:
+        """By the likelihood of the values, as Box and Cox choose a transform."""
+        grid = self.grid
+        fits = {f: regress(grid, self._target(f), self._spectra(chosen, f)) for f in self._forms}
+
+        def loss(form: Form) -> float:
+            typical = grid.mean_by_series(np.abs(fits[form].errors)) + 1e-30
+            return float(np.log(typical * (self.values[grid.rows] if form.is_factor else 1)).sum())
+
+        return (best := min(fits, key=loss)), fits[best]
+
+    def _select(
+        self, spectra: Floats, simple: int, form: Form, fit: Fit
+    ) -> tuple[list[int], Floats]:
+        """The first `simple` terms have the lower bar."""
+        x, y = (
+            self.grid.filtered(one, fit.transfer) * fit.weights
+            for one in (spectra, self._target(form))
+        )
+        bars = np.where(np.arange(len(x)) < simple, _SIMPLE_BAR + np.log(simple), _BAR)
+        return stepwise(
+            x, y, bars * inflation(x, fit.errors * fit.weights, self._stretches(_CLUSTERS))
+        )
+
+    def _stretches(self, count: int) -> Ints:
+        """For each regressed cell, which of so many equal stretches of time it is in."""
+        return np.nonzero(self.grid.rows)[1] * count // self.values.shape[1]
+
+    def _is_unsettled(self, spectrum: Floats, fit: Fit) -> bool:
+        """Whether a column's effect differs by series, over time or round the season."""
+        x = self.grid.filtered(spectrum, fit.transfer) * fit.weights
+        phases = self.positions[self.grid.rows] % max(self.panel.season, 1)
+        groups = (
+            np.nonzero(self.grid.rows)[0],
+            self._stretches(max(4, min(len(x) // 60, 24))),
+            phases,
+        )
+        return any(varies(x, fit.errors * fit.weights, one, _CHANCE) for one in groups)

@@ -1,0 +1,114 @@
+"""The terms that covariates' effects are made of, and their values on a panel."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.signal import lfilter
+
+from lagwise.core.arrays import Bools, Floats, Ints
+from lagwise.core.history import ratio
+
+_REFERENCE = 12  # a series' first values, which a relative column is measured against
+
+
+class Covariate(BaseModel, frozen=True):
+    """How a future covariate is read. Values beyond `low` and `high` count as those."""
+
+    index: int
+    usual: float
+    low: float
+    high: float
+    # Where series differ more than they move, as products' prices do, each has its own reference.
+    relative: Literal["no", "ratio", "difference"] = "no"
+
+    def values(self, future: Floats) -> Floats:
+        """By series and position. A gap keeps the last value."""
+        values = against_reference(future[..., self.index], self.relative)
+        values = np.take_along_axis(values, latest_seen(np.isfinite(values)), axis=1)
+        return np.where(np.isnan(values), self.usual, values.clip(self.low, self.high))
+
+
+class Basis(BaseModel, frozen=True):
+    """One function of one covariate: a shape of its present, delayed or smoothed value."""
+
+    covariate: Covariate
+    shape: Literal["line", "log", "square", "above", "below", "label"] = "line"
+    knot: float = 0.0  # where the shape is zero, or the label's code
+    delay: int = 0
+    half_life: float = 0.0
+
+    def of(self, values: Floats) -> Floats:
+        match self.shape:
+            case "log":
+                return np.log(values / self.knot)
+            case "label":
+                return (values == self.knot).astype(float)
+            case "square":
+                return (values - self.knot) ** 2
+            case "above":
+                return np.maximum(values - self.knot, 0)
+            case "below":
+                return np.maximum(self.knot - values, 0)
+        return values - self.knot
+
+
+Product = tuple[Basis, ...]  # one basis, or two that interact
+
+
+@dataclass(frozen=True)
+class Readings:
+    """A panel's future covariates, each read once in each way that is asked for."""
+
+    future: Floats
+    _kept: dict[tuple[Covariate, float], Floats]
+
+    @classmethod
+    def of(cls, future: Floats) -> "Readings":
+        return cls(future, {})
+
+    def product(self, product: Product, series: Ints, positions: Ints) -> Floats:
+        """At these cells, whose two indices broadcast."""
+        found = [basis.of(self.read(basis, series, positions)) for basis in product]
+        return found[0] if len(found) == 1 else found[0] * found[1]
+
+    def read(self, basis: Basis, series: Ints, positions: Ints) -> Floats:
+        values = self._smoothed(basis.covariate, basis.half_life)
+        return values[series, (positions - basis.delay).clip(0, values.shape[1] - 1)]
+
+    def _smoothed(self, covariate: Covariate, half_life: float) -> Floats:
+        if (key := (covariate, half_life)) not in self._kept:
+            self._kept[key] = (
+                smoothed(self._smoothed(covariate, 0), half_life)
+                if half_life
+                else covariate.values(self.future)
+            )
+        return self._kept[key]
+
+
+def smoothed(values: Floats, half_life: float) -> Floats:
+    """Exponential smoothing along each row."""
+    kept = 0.5 ** (1 / half_life)
+    return np.asarray(lfilter([1 - kept], [1, -kept], values, zi=kept * values[:, :1])[0])
+
+
+def latest_seen(seen: Bools) -> Ints:
+    """For each position of each row, the latest one up to it that is seen, or else the first."""
+    return np.asarray(np.maximum.accumulate(seen * np.arange(seen.shape[1]), axis=1))
+
+
+def against_reference(values: Floats, relative: str) -> Floats:
+    if relative == "no":
+        return values
+    seen = np.isfinite(values)
+    first = seen & (seen.cumsum(axis=1) <= _REFERENCE)
+    reference = ratio(np.where(first, values, 0).sum(axis=1), first.sum(axis=1))[:, None]
+    return ratio(values, reference) if relative == "ratio" else values - reference
+
+
+def running_size(values: Floats) -> Floats:
+    """The geometric mean of each row's sizes up to each position, which no bad value moves far."""
+    counted = np.abs(values) > 0
+    logs = np.log(np.abs(values), out=np.zeros(values.shape), where=counted)
+    return np.exp(ratio(logs.cumsum(axis=1), counted.cumsum(axis=1)))

@@ -1,0 +1,184 @@
+"""Takes future covariates' effects out of the history, and puts them back into the forecast."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from lagwise.core.arrays import Floats, Ints
+from lagwise.core.forecasts import (
+    Annotations,
+    Contributions,
+    Forecasts,
+    Origins,
+    Picks,
+    State,
+    Term,
+    Training,
+    Trusted,
+)
+from lagwise.core.history import History, read
+from lagwise.core.panel import Panel
+from lagwise.core.words import Words
+from lagwise.features.additive.effects import Effect, Effects
+from lagwise.features.additive.fitting import find_effects
+from lagwise.features.additive.terms import Basis, Product, Readings, running_size
+from lagwise.features.inputs import DEFAULT_LAGS, lay_out
+from lagwise.features.spec import FEW_LAGS
+from lagwise.models.families import family
+from lagwise.models.protocol import Layer
+
+
+@dataclass(frozen=True)
+class _Applied:
+    """One target's effect on the picks at `rows`."""
+
+    effect: Effect
+    rows: Ints
+    parts: list[Floats]
+    factor: Floats
+    amount: Floats
+
+
+class CovariateLayer(Layer):
+    """The inner model forecasts the target as it would be under ordinary covariates.
+
+    Left alone, a lag model gives much of a covariate's effect to the target's lags, which hold it
+    too. It goes on seeing the covariates whose effects are more than a sum of terms.
+    """
+
+    effects = Effects()
+
+    def fit(self, history: History, training: Training) -> Self:
+        columns = self._columns(history.panel)
+        key = ("effects", training.first.tobytes(), training.cutoffs.tobytes(), columns)
+        found = Effects()
+        if columns:
+            found = history.cached(key, lambda: find_effects(history.panel, training, columns))
+        self._use(found, history.panel)
+        self.inner.fit(self._ordinary(history), training)
+        return self
+
+    def predict(self, history: History, origins: Origins, bands: bool) -> Forecasts:
+        inner = self.inner.predict(self._ordinary(history), origins, bands)
+        if not self.effects.by_target:
+            return inner
+        rows, steps, targets = np.indices(shape := inner.point.shape).reshape(3, -1)
+        factor, amount = np.ones(len(rows)), np.zeros(len(rows))
+        for one in self._applied(history, Picks(origins[rows], steps, targets)):
+            factor[one.rows], amount[one.rows] = one.factor, one.amount
+        stretch = factor.reshape(*shape, 1)
+        return Forecasts(
+            inner.point * stretch[..., 0] + amount.reshape(shape),
+            inner.offsets * stretch,
+            None if inner.centres is None else inner.centres * stretch,
+        )
+
+    def explain(self, history: History, picks: Picks) -> Contributions:
+        return self._with_terms(history, picks, self.inner.explain(self._ordinary(history), picks))
+
+    def explain_offset(self, history: History, picks: Picks, level: int) -> Contributions | None:
+        inner = self.inner.explain_offset(self._ordinary(history), picks, level)
+        return inner and self._with_terms(history, picks, inner, amounts=False)
+
+    def annotate(self, history: History, origins: Origins) -> Annotations:
+        return self.inner.annotate(self._ordinary(history), origins)
+
+    def state(self) -> State:
+        return self.inner.state() | {"covariates": self.effects.model_dump(mode="json")}
+
+    def restore(self, state: State, panel: Panel, trusted: Trusted) -> Self:
+        self._use(Effects(**state.get("covariates", {})), panel)
+        self.inner.restore({k: v for k, v in state.items() if k != "covariates"}, panel, trusted)
+        return self
+
+    def _columns(self, panel: Panel) -> tuple[int, ...]:
+        """Those that a pooled model may summarise as it likes. Listed lags are the user's choice,
+        and a log link needs values that nothing was taken from."""
+        config = self.config
+        if panel.classes or family(config.family).is_local or config.multi_models != "pooled":
+            return ()
+        if config.has_log_link or config.features:
+            return ()
+        channels = lay_out(config, panel).of("future")
+        return tuple(c.column for c in channels if len(c.asked) > FEW_LAGS and 0 in c.asked)
+
+    def _use(self, effects: Effects, panel: Panel) -> None:
+        self.effects, lags = effects, self.config.lags_future_covariates
+        if effects.settled:
+            lags = lags if isinstance(lags, dict) else {DEFAULT_LAGS: lags}
+            lags = lags | {panel.future.names[index]: None for index in effects.settled}
+        self.core.config = self.config.model_copy(update={"lags_future_covariates": lags})
+
+    def _ordinary(self, history: History) -> History:
+        if not self.effects.by_target:
+            return history
+        return history.cached(self.effects, lambda: _without(self.effects, history), large=True)
+
+    def _applied(self, history: History, picks: Picks) -> Iterator[_Applied]:
+        for effect in self.effects.by_target:
+            rows = np.flatnonzero(picks.targets == effect.target)
+            series, at = picks.origins.series[rows], picks.origins.at[rows]
+            positions = at + self.task.gap + picks.steps[rows]
+            parts = list(effect.parts(_readings(history), series, positions))
+            sizes = _sizes(history, effect.target)
+            sizes = sizes[series, (at - 1).clip(0, sizes.shape[1] - 1)]
+            yield _Applied(effect, rows, parts, *effect.factor_and_amount(np.sum(parts, 0), sizes))
+
+    def _with_terms(
+        self, history: History, picks: Picks, inner: Contributions, amounts: bool = True
+    ) -> Contributions:
+        """A factor's change is shared among its terms in proportion to their logarithms."""
+        table, tables = inner.table, []
+        ordinary = np.bincount(table["pick"], np.nan_to_num(table["contribution"]), len(picks))
+        for one in self._applied(history, picks):
+            change = ordinary[one.rows] * (one.factor - 1) + one.amount * amounts
+            total, own = np.sum(one.parts, axis=0), picks[one.rows]
+            each = np.divide(change, total, out=np.zeros(len(own)), where=total != 0)
+            cells = own.origins.series, own.origins.at + self.task.gap + own.steps
+            terms = [
+                _named(history.panel, term.product, basis, cells, part * each / len(term.product))
+                for term, part in zip(one.effect.terms, one.parts, strict=True)
+                for basis in term.product
+            ]
+            tables.append(Contributions.table_of(terms, one.rows))
+        return replace(inner, table=pd.concat([table, *tables], ignore_index=True))
+
+
+def _readings(history: History) -> Readings:
+    return history.cached("readings", lambda: Readings.of(history.panel.future.values), large=True)
+
+
+def _sizes(history: History, target: int) -> Floats:
+    values = history.panel.targets.values[..., target]
+    return history.cached(("running size", target), lambda: running_size(values))
+
+
+def _without(effects: Effects, history: History) -> History:
+    values = history.panel.targets.values.copy()
+    series, positions = np.indices(values.shape[:2], sparse=True)
+    for effect in effects.by_target:
+        total = sum(effect.parts(_readings(history), series, positions), np.zeros(values.shape[:2]))
+        factor, amount = effect.factor_and_amount(total, _sizes(history, effect.target))
+        values[..., effect.target] = (values[..., effect.target] - amount) / factor
+    return History(history.panel.with_targets(values))
+
+
+def _named(
+    panel: Panel, product: Product, basis: Basis, cells: tuple[Ints, Ints], amounts: Floats
+) -> Term:
+    """Its value is the column's own, as in the user's file."""
+    index, (series, positions) = basis.covariate.index, cells
+    column, detail = (
+        panel.future.columns[index],
+        Words(panel.clock.step_seconds).offset(basis.delay),
+    )
+    if others := [panel.future.names[one.covariate.index] for one in product if one != basis]:
+        detail = f"together with {others[0]}"
+    elif basis.half_life:
+        detail = "at that time and just before"
+    values = read(panel.future.values, series, positions[:, None] - basis.delay, column=index)
+    name = column.name
+    return Term(f"{name}, {detail}", name, name, amounts, values[:, 0], column.labels, basis.delay)
