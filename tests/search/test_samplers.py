@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import qmc
 
 from lagwise.core.errors import LagwiseError
 from lagwise.core.settings.search import SearchSettings
 from lagwise.core.space import Space
-from lagwise.search.samplers import find_sampler, narrow, stratified_shares
+from lagwise.search.samplers import find_sampler, narrow
 
 SPACE = Space.parse(
     {
@@ -74,10 +73,3 @@ def test_when_narrowed_at_an_edge_then_draws_stay_inside_the_space_and_near_the_
         assert 1 <= sample["params"]["depth"] <= 21
         assert 0.006 < sample["params"]["rate"] < 0.14
         assert sample["kind"] == "b"
-
-
-@pytest.mark.parametrize(("points", "dimensions"), [(1, 1), (16, 7), (48, 2)])
-def test_when_a_hypercube_is_drawn_then_it_is_scipys(points, dimensions):
-    expected = qmc.LatinHypercube(dimensions, rng=np.random.default_rng(3)).random(points)
-    found = stratified_shares(points, dimensions, np.random.default_rng(3))
-    np.testing.assert_array_equal(found, expected)

@@ -114,6 +114,8 @@ class Forecasts:
         cls, parts: Sequence["Forecasts"], how: Callable[[list[Floats]], Any]
     ) -> "Forecasts":
         """Each array is `how` of the parts' own, such as `np.concatenate`."""
+        if all(part.centres is None for part in parts):
+            return cls(how([part.point for part in parts]), how([part.offsets for part in parts]))
         every = [part.arrays for part in parts]
         return cls(**{name: how([one[name] for one in every]) for name in every[0]})
 

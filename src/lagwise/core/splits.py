@@ -23,6 +23,7 @@ class Fold:
 
     origins: tuple[int, ...]
     window: int | None = None
+    stop: int | None = None  # on short data, the offset from which its forecasts are not scored
 
     @property
     def cutoff(self) -> int:

@@ -12,7 +12,7 @@ from lagwise.core.panel import Panel
 from lagwise.core.settings import Settings
 from lagwise.core.splits import Splits
 from lagwise.evaluation import tables
-from lagwise.evaluation.baselines import BASELINES, baseline
+from lagwise.evaluation.baselines import BENCHMARK, FAMILY_OF, baseline, baseline_names
 from lagwise.evaluation.future import coming_origins, coverage
 from lagwise.evaluation.splits import lay_splits, with_refits
 from lagwise.evaluation.window import EvaluationWindow
@@ -21,7 +21,6 @@ from lagwise.uncertainty.quantiles import Final
 
 class Amounts:
     window: type[EvaluationWindow] = EvaluationWindow
-    baselines: tuple[str, ...] = BASELINES
     fewest_scored = 2400  # values that even a cheap round scores, if its fold has them
 
     def splits(self, panel: Panel, settings: Settings, gap: int) -> Splits:
@@ -39,6 +38,14 @@ class Amounts:
         window = self.window(history, task, origins, np.zeros_like(origins.at))
         covered, lacks = coverage(window, values)
         return window[covered], lacks
+
+    def baselines(self, panel: Panel, splits: Splits) -> tuple[str, ...]:
+        return baseline_names(panel, splits.holdout_start(panel))
+
+    def contenders(self, panel: Panel, splits: Splits) -> list[str]:
+        """The families beside the searched one that may have a share in the winner."""
+        names = [FAMILY_OF.get(n, n) for n in self.baselines(panel, splits) if n != BENCHMARK]
+        return ["smoothing", *names, *["tsb"] * ("zero" in names)]
 
     def baseline(self, name: str, window: EvaluationWindow) -> Forecasts:
         return baseline(name, window)

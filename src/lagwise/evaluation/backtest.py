@@ -32,6 +32,7 @@ from lagwise.evaluation.kinds import kind_of
 from lagwise.evaluation.window import EvaluationWindow
 from lagwise.models.blend import Members, blended, forecaster, members, mix
 from lagwise.models.families import family
+from lagwise.models.space import FamilySpace
 
 # Of a larger fold, every candidate is scored on the same seeded sample of this many forecasts.
 MOST_SCORED = 2000
@@ -77,29 +78,40 @@ class Backtest:
         return kind_of(self.panel)
 
     @cached_property
-    def _space(self) -> Any:
-        kind = family(self.model["family"]).load("space")
-        params = with_our_names(self.model["family"], self.model.get("params", {}))
-        return kind(
-            {**self.model, **({"params": params} if params else {})},
-            self.panel,
-            self.splits,
-            self.task,
-        )
+    def baselines(self) -> tuple[str, ...]:
+        return self.kind.baselines(self.panel, self.splits)
+
+    def space(self, name: str) -> FamilySpace:
+        """The settings that the user gave belong to the searched family alone."""
+        if name not in self._spaces:
+            own = {k: v for k, v in self.model.items() if k not in ("also", "members")}
+            if "params" in own:
+                own["params"] = with_our_names(name, own["params"])
+            asked = own if name == own["family"] else {"family": name}
+            self._spaces[name] = family(name).load("space")(
+                asked, self.panel, self.splits, self.task
+            )
+        return self._spaces[name]
+
+    @cached_property
+    def _spaces(self) -> dict[str, FamilySpace]:
+        return {}
 
     def searched(self) -> Mapping[str, Any]:
         """The model's settings, with the default search space filled in."""
         if not self.model.get("members"):
-            return dict(self._space.searched())
+            return self.space(self.model["family"]).searched()
         return blended(_given_weights(self.model), members(self.model)[1])
 
     def repair(self, values: Mapping[str, Any]) -> dict[str, Any] | str:
-        repaired = [self._space.repair(one) for one in members(values)[1]]
-        weights = _given_weights(values)
-        return next((r for r in repaired if isinstance(r, str)), None) or blended(weights, repaired)
+        repaired = [self.space(one["family"]).repair(one) for one in members(values)[1]]
+        if faults := [one for one in repaired if isinstance(one, str)]:
+            return faults[0]
+        return blended(_given_weights(values), [one for one in repaired if isinstance(one, dict)])
 
     def cost(self, candidate: Candidate) -> float:
-        return sum(self._space.cost(ModelConfig(**one)) for one in members(candidate.values)[1])
+        configs = (ModelConfig(**one) for one in members(candidate.values)[1])
+        return sum(self.space(config.family).cost(config) for config in configs)
 
     def before(self, fold: Fold) -> "Backtest":
         """`cost` is for the data before the holdout. This job's is for the data before `fold`."""
@@ -111,7 +123,7 @@ class Backtest:
         at = self.splits.anchors(self.panel) + offsets[:, None]
         which, series = np.nonzero(at > self.panel.start)
         origins = Origins(series, at[which, series])
-        return self.kind.window(self.history, self.task, origins, offsets[which])
+        return self.kind.window(self.history, self.task, origins, offsets[which], folds[0].stop)
 
     def fold_window(self, fold: int, fidelity: float = 1.0) -> EvaluationWindow:
         """The forecasts that a fold scores. A cheap round has fewer series, or fewer origins."""

@@ -13,7 +13,7 @@ from lagwise.core.splits import Fold, Splits
 from lagwise.core.typed_time import compare_times
 from lagwise.core.words import DAY
 
-_FOLDS = 3
+_FOLDS, _FEWEST_LEARNED = 3, 2
 _FEWEST_DAYS = 6  # or horizons; with less data, origins cannot be a day apart
 _HOLDOUT_SHARE, _BACKTEST_SHARE = 0.15, 0.4
 # More origins than these add time and little certainty. A forecast is one series from one origin.
@@ -38,6 +38,8 @@ def lay_splits(panel: Panel, settings: Settings, gap: int) -> Splits:
     room = _Room(length, horizon, gap, len(panel.ids), len(panel.targets), backtest, day)
 
     count = room.holdout_origins(settings.holdout.origins)
+    if room.is_cramped(count) and (partial := room.partial(settings.holdout.origins)):
+        return Splits(horizon, gap, backtest.align, *partial)
     last, pitch = -room.whole_days(gap + horizon), room.whole_days(horizon)
     held = Fold(tuple(last - pitch * back for back in reversed(range(count))), room.window)
     stop = min(held.cutoff, _end_offset(panel, backtest))
@@ -140,6 +142,28 @@ class _Room:
             raise self._too_short(count, each, (count - 1) * pitch + block - free, pitch, held)
         ends = [last - back * pitch for back in reversed(range(count))]
         return tuple(Fold(tuple(range(end - block, end + 1, stride)), self.window) for end in ends)
+
+    def is_cramped(self, held: int) -> bool:
+        """Whether there is no room for a whole fold, and the user has not asked for one."""
+        asked = self.asked.model_dump(exclude={"gap", "align", "stride", "skip"}, exclude_none=True)
+        needed = (
+            self.min_train
+            + self.whole_days(self.gap + self.horizon) * 2
+            + self.whole_days(self.horizon) * (held - 1)
+        )
+        return self.length < needed and not asked
+
+    def partial(self, asked: float | None) -> tuple[tuple[Fold, ...], tuple[Fold, ...]] | None:
+        """One fold and a holdout that are scored on only as many steps as the data can spare."""
+        count = 1 if asked is None else self._count(asked, self.horizon)
+        spared = (
+            min(self.horizon, max(1, self.length // 4)) if asked is None else count * self.horizon
+        )
+        held = tuple(range(-self.gap - spared, -self.gap, self.horizon))
+        origin = held[0] - self.gap - min(self.horizon, max(1, (self.length + held[0]) // 3))
+        if self.length + origin < self.gap + _FEWEST_LEARNED:
+            return None
+        return (Fold((origin,), stop=held[0]),), (Fold(held),)
 
     def _stride(self, usual: int, count: int) -> int:
         """A horizon, or less where the data is short: overlapping forecasts beat having few."""

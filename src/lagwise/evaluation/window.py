@@ -1,7 +1,7 @@
 """A fold's forecasts beside its actuals: which origins it has, their final form, their scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.forecasts import Forecasts, Origins, Task
 from lagwise.core.history import History, read
-from lagwise.core.metrics import Scored
+from lagwise.core.metrics import METRICS, Scored
 from lagwise.uncertainty.bounds import limits
 from lagwise.uncertainty.calibration import Block, Calibration
 from lagwise.uncertainty.quantiles import Final, finished
@@ -23,10 +23,11 @@ class EvaluationWindow:
     history: History
     task: Task
     origins: Origins
-    offsets: Ints  # of each origin in the plan
+    offsets: Ints  # of each origin in the splits
+    stop: int | None = None  # the offset from which nothing is scored
 
     def __getitem__(self, rows: Ints | Bools) -> "EvaluationWindow":
-        return type(self)(self.history, self.task, self.origins[rows], self.offsets[rows])
+        return replace(self, origins=self.origins[rows], offsets=self.offsets[rows])
 
     @cached_property
     def positions(self) -> Ints:
@@ -42,6 +43,8 @@ class EvaluationWindow:
         values = read(self.history.panel.targets.values, self.origins.series, self.positions)
         flags = self.history.panel.excluded
         excluded = flags[self.origins.series[:, None], self.positions.clip(0, flags.shape[1] - 1)]
+        if self.stop is not None:
+            excluded |= self.positions >= (self.origins.at - self.offsets + self.stop)[:, None]
         scored = self.has_history[:, None] & ~excluded[..., None]
         return np.where(scored, values, np.nan)
 
@@ -94,6 +97,18 @@ class EvaluationWindow:
             levels,
             **self._by_line,
         )
+
+    def score(self, forecasts: Forecasts) -> float:
+        """The task's metric alone, or NaN. It is asked for hundreds of blends."""
+        metric = METRICS[self.task.metric]
+        if metric.needs_quantiles:
+            final = self.calibrated(forecasts)
+        else:
+            point = self.bounded(forecasts.point)
+            final = Final(point, np.empty((*point.shape, 0)), point)
+        rows = self.scored(final)
+        seen = np.isfinite(rows.actual)
+        return float(metric.compute(rows if seen.all() else rows[seen])) if seen.any() else np.nan
 
     @cached_property
     def _by_line(self) -> dict[str, Any]:

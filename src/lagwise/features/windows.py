@@ -73,3 +73,9 @@ def indicators(codes: Floats, wanted: Ints) -> Floats:
 
 def first_finite(*levels: Floats) -> Floats:
     return np.select([np.isfinite(level) for level in levels], levels, 0.0)
+
+
+def carried(values: Floats) -> Floats:
+    """Along the last axis, each gap takes the value before it."""
+    latest_seen = np.maximum.accumulate(np.isfinite(values) * np.arange(values.shape[-1]), axis=-1)
+    return np.take_along_axis(values, latest_seen, axis=-1)

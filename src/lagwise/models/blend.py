@@ -1,6 +1,7 @@
 """A winner as a weighted mean of members of any families. Most winners have several."""
 
 import operator
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -50,8 +51,9 @@ def describe(values: Mapping[str, Any]) -> str:
     configs = [ModelConfig(**one) for one in members(values)[1]]
     if len(configs) == 1:
         return str(family(configs[0].family).load("space").describe(configs[0]))
-    titles = dict.fromkeys(config.estimator or family(config.family).title for config in configs)
-    return f"a blend of {len(configs)} {' and '.join(titles)} models"
+    titles = Counter(config.estimator or family(config.family).title for config in configs)
+    named = [f"{count} {title} models" if count > 1 else title for title, count in titles.items()]
+    return f"a blend of {' and '.join(filter(None, [', '.join(named[:-1]), named[-1]]))}"
 
 
 def mix(weights: Sequence[float], parts: Sequence[Forecasts]) -> Forecasts:

@@ -25,6 +25,8 @@ class Family:
     forecaster: str = "lag.forecaster:LagForecaster"
     head: str = "lag.regression:RegressionHead"
     space: str = "lag.space:LagSpace"
+    is_anchored: bool = False  # on scarce data it shares the winner with exponential smoothing
+    prior: float = 0.0  # its share of the winner under model=auto, before any backtest
     needs: tuple[str, str] | None = None  # an optional library, and the extra that installs it
 
     @property
@@ -58,11 +60,15 @@ def _classifier(title: str, learner: str, work: float) -> Family:
     return Family(f"{title} classifier", f"estimators.{learner}", work, head=head, space=space)
 
 
+def _window(title: str, forecaster: str) -> Family:
+    return Family(title, forecaster=f"baselines:{forecaster}", space="baselines:WindowSpace")
+
+
 _PROPHET = ("prophet", "prophet")
 FAMILIES = {
-    "lgbm": Family("LightGBM", "estimators.lgbm:LightGBM", 0.0027, _ALL),
-    "xgboost": Family("XGBoost", "estimators.xgb:XGBoost", 0.007, _ALL),
-    "catboost": Family("CatBoost", "estimators.cat:CatBoost", 0.006, _ALL),
+    "lgbm": Family("LightGBM", "estimators.lgbm:LightGBM", 0.0027, _ALL, is_anchored=True),
+    "xgboost": Family("XGBoost", "estimators.xgb:XGBoost", 0.007, _ALL, is_anchored=True),
+    "catboost": Family("CatBoost", "estimators.cat:CatBoost", 0.006, _ALL, is_anchored=True),
     "random_forest": _trees("random forest", "ensemble.RandomForestRegressor", 0.05),
     "decision_tree": _trees("decision tree", "tree.DecisionTreeRegressor", 0.8),
     "linear": _linear("linear regression", "LinearRegression", *_ALL),
@@ -72,6 +78,13 @@ FAMILIES = {
     "lgbm_classifier": _classifier("LightGBM", "lgbm:LightGBM", 0.005),
     "xgboost_classifier": _classifier("XGBoost", "xgb:XGBoost", 0.007),
     "catboost_classifier": _classifier("CatBoost", "cat:CatBoost", 0.012),
+    "smoothing": _window("exponential smoothing", "Smoothing"),
+    "fast_theta": _window("the Theta method", "Theta"),
+    "naive": _window("the last value", "Naive"),
+    "seasonal_naive": _window("the last season", "SeasonalNaive"),
+    "recent_mean": _window("the recent mean", "Flat"),
+    "tsb": _window("the TSB method", "Tsb"),
+    "zero": _window("zero", "Zero"),
     "arima": _local("ARIMA", "arima:Arima", "ArimaSpace"),
     "prophet_xgb": _local("Prophet plus XGBoost", "hybrid:ProphetXgb", "HybridSpace", _PROPHET),
     "prophet_then_xgb": _local(
@@ -81,12 +94,17 @@ FAMILIES = {
 }
 
 
+def is_installed(name: str) -> bool:
+    needs = FAMILIES[name].needs
+    return needs is None or find_spec(needs[0]) is not None
+
+
 def family(name: str) -> Family:
     if name not in FAMILIES:
         raise LagwiseError(
             f"model.family={name} is not known.{suggest(name, FAMILIES)} "
             f"Use one of {', '.join(FAMILIES)}."
         )
-    if (needs := FAMILIES[name].needs) and find_spec(needs[0]) is None:
+    if (needs := FAMILIES[name].needs) and not is_installed(name):
         raise LagwiseError(f"model={name} needs {needs[0]}. {install_advice(needs[1])}")
     return FAMILIES[name]

@@ -34,7 +34,7 @@ class SearchResult:
     cut_short: bool = False  # by the time limit
     seconds: float = 0.0  # on the clock
     fit_seconds: float = 0.0  # in estimators' own fitting, summed over workers
-    default_loss: float | None = None  # of the default candidate, if it finished
+    default: Trial | None = None  # the default candidate, with its arrays, if it finished
 
     @property
     def best(self) -> Trial:
@@ -86,13 +86,14 @@ def run_search(
     if trials[0].status == "failed":
         raise _hopeless("failed", trials)
     progress.finish()
-    for rank, trial in enumerate(trials[:FINALISTS]):
-        if trial.status == "finished" or (rank == 0 and trial.scores and trial.fidelity == 1):
+    for rank, trial in enumerate(trials):
+        is_kept = rank < FINALISTS or trial.candidate is default
+        if (is_kept and trial.status == "finished") or (
+            rank == 0 and trial.scores and trial.fidelity == 1
+        ):
             trials[rank] = replace(trial, scores=board.with_arrays(trial.candidate))
     trials += entries.skipped.values()
-    usual = next(
-        (t.loss for t in trials if t.candidate is default and t.status == "finished"), None
-    )
+    usual = next((t for t in trials if t.candidate is default and t.status == "finished"), None)
     seconds = time.monotonic() - began
     return SearchResult(trials, board.cut_short, seconds, board.fit_seconds(), usual)
 

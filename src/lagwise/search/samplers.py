@@ -32,19 +32,13 @@ def latin_hypercube(
     """One point in each stratum of each dimension. The default candidate fills its own strata."""
     if not space.dimensions:
         return [{}]
-    shares = stratified_shares(settings.trials, len(space.dimensions), rng)
+    from scipy.stats import qmc
+
+    shares = qmc.LatinHypercube(len(space.dimensions), rng=rng).random(settings.trials)
     for column, dimension in zip(shares.T, space.dimensions.values(), strict=True):
         row = column.argsort()[_default_stratum(dimension, settings.trials)]
         column[row] = column[0]
     return [{}, *_points(space, shares[1:])]
-
-
-def stratified_shares(points: int, dimensions: int, rng: np.random.Generator) -> Floats:
-    """A Latin hypercube in the unit cube (McKay et al., 1979). SciPy's is slow to import."""
-    (rng,) = rng.spawn(1)
-    jitter = rng.random((points, dimensions))
-    strata = np.column_stack([rng.permutation(points) + 1 for _ in range(dimensions)])
-    return (strata - jitter) / points
 
 
 def independent(space: Space, settings: SearchSettings, rng: np.random.Generator) -> list[Point]:

@@ -25,7 +25,7 @@ def best_config(outcome: Outcome) -> str:
     winner = outcome.summary.winner.model_dump(mode="json")["settings"]
     config = outcome.settings.model_dump(mode="json") | {"model": winner}
     config |= {"command": "tune", "run_dir": None, "out": None}
-    config["search"] |= {"sampler": "none", "time_limit": None}
+    config["search"] |= {"sampler": "none", "baselines": False, "time_limit": None}
     for name, value in config["data"].items():
         if name.endswith("path") and value:
             config["data"][name] = _absolute(value)

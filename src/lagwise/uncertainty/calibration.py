@@ -38,7 +38,7 @@ class Calibration:
         columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
         order = np.argsort(columns[0], kind="stable")
         self._ratios, self._weights, self._level, at, self._steps = (c[order] for c in columns)
-        self._origins = np.unique(at, return_inverse=True)[1]
+        self._times, self._origins = np.unique(at, return_inverse=True)
         self._known_at = at + gap + self._steps + 1
 
     def factors(self, origin: int) -> Floats:
@@ -63,10 +63,16 @@ class Calibration:
         inside = (weights * (0.5 + np.abs(self._level[rows] - 0.5))).sum()
         found = ratios[min(np.searchsorted(weights.cumsum(), inside), len(ratios) - 1)]
         # Errors from one origin move together, so they count for less than their number.
-        origins = np.count_nonzero(np.bincount(self._origins[rows]))
-        evidence = origins * min(len(ratios) / origins, 100) ** 0.25
+        at = self._times[np.flatnonzero(np.bincount(self._origins[rows]))]
+        origins = independent_origins(at, int(self._steps[rows].max()) + 1)
+        evidence = origins * min(len(ratios) / len(at), 100) ** 0.25
         trust = evidence / (evidence + _PRIOR_ORIGINS)
         return float(trust * max(found, 0.0) + (1 - trust) * prior)
+
+
+def independent_origins(at: Ints, reach: int) -> float:
+    """How many separate forecasts of `reach` steps those from these origins are worth."""
+    return 1 + float(np.minimum(np.diff(np.unique(at)) / reach, 1).sum())
 
 
 def _buckets(horizon: int) -> list[Ints]:

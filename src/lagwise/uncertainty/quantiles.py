@@ -88,7 +88,7 @@ def with_history_band(
 ) -> Forecasts:
     """The band and the skew that the series' own recent values suggest."""
     skew = (
-        _skew(history, origins)[:, None, :, None]
+        recent_skew(history, origins)[:, None, :, None]
         * np.array([-is_mean, not is_mean])
         * task.shapes_bands
     )
@@ -96,7 +96,7 @@ def with_history_band(
     return Forecasts(point, offsets, np.broadcast_to(skew, (*point.shape, 2)))
 
 
-def _skew(history: History, origins: Origins) -> Floats:
+def recent_skew(history: History, origins: Origins) -> Floats:
     """The mean less the median of recent values' distances from their season's usual one."""
     season = history.panel.season
     window = _window(history, origins, season * max(5, _SKEW_STEPS // season))
@@ -108,7 +108,8 @@ def _skew(history: History, origins: Origins) -> Floats:
         mean - _median(rest),
         ratio(np.nansum((rest - mean[:, None]) ** 2, axis=1), count**2),
     )
-    return np.where(skew**2 > _SKEW_EVIDENCE * noise, skew, 0.0)
+    is_sparse = (window == 0).sum(axis=1) > count / 2
+    return np.where((skew**2 > _SKEW_EVIDENCE * noise) | is_sparse, np.nan_to_num(skew), 0.0)
 
 
 def _median(values: Floats) -> Floats:

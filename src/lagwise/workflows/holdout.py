@@ -74,7 +74,7 @@ def confirm(
     saved = Saved(
         choice.values, job.task, fits[-1].states, factors, Probe.of(future.origins, ahead.point)
     )
-    baselines = {name: _baseline(job, name, window) for name in kind.baselines}
+    baselines = {name: _baseline(job, name, window) for name in job.baselines}
 
     samples = (
         holdout_sample(window, raw, final, splits),

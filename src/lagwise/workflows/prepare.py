@@ -25,6 +25,7 @@ from lagwise.evaluation.splits import steps
 from lagwise.models.blend import members
 from lagwise.search import Workers
 from lagwise.workflows.intervention import interrupt
+from lagwise.workflows.point import holds_counts, reason_for_means
 from lagwise.workflows.running import Stage
 
 _TASK_BYTES = 500 * 2**20  # a fit, and a batch of forecasts
@@ -56,7 +57,16 @@ def prepare(settings: Settings, table: Any) -> tuple[Settings, Backtest]:
     gap = max(gap, _longest_shift(settings.model))
     splits = kind_of(panel).splits(panel, settings, gap)
     levels = () if labels else settings.quantiles
-    task = Task(splits.horizon, gap, levels, settings.metric, settings.seed)
+    stops = splits.holdout_start(panel)
+    is_open = "metric" not in settings.model_fields_set and settings.intervention is None
+    if is_open and (reason := reason_for_means(panel, stops)):
+        settings, panel = (
+            settings.model_copy(update={"metric": "rmsse"}),
+            replace(panel, notes=(*panel.notes, reason)),
+        )
+    task = Task(
+        splits.horizon, gap, levels, settings.metric, settings.seed, holds_counts(panel, stops)
+    )
     backtest = settings.backtest.model_copy(update={"gap": gap})
     filled = {"data": data, "horizon": splits.horizon, "backtest": backtest}
     return settings.model_copy(update=filled), Backtest(panel, splits, task, settings.model)
@@ -118,7 +128,7 @@ def _check_metric(job: Backtest) -> None:
             "Move them with backtest.end, or cut the data with data.end."
         )
     factors = np.ones((job.task.horizon, len(job.task.levels)))
-    simple = [e.finished(job.kind.baseline(job.kind.baselines[0], e), factors) for e in windows]
+    simple = [e.finished(job.kind.baseline(job.baselines[0], e), factors) for e in windows]
     defined = [name in measure(e.scored(one), name) for e, one in zip(windows, simple, strict=True)]
     instead = "log_loss" if metric.for_classes else "mase" if metric.everywhere else "mae"
     if not (all if metric.everywhere else any)(defined):

@@ -38,7 +38,7 @@ def summarise(
     began: float,
 ) -> Outcome:
     scored, (held, ahead) = confirmed.scored, confirmed.explanations
-    baselines = {name: scored[name] for name in job.kind.baselines}
+    baselines = {name: scored[name] for name in job.baselines}
     origins = confirmed.window.offsets.repeat(job.task.horizon * len(job.panel.targets))
     gain = skill(settings.metric, scored["winner"], baselines, origins)
     count = len(held.table.drop_duplicates([k for k in forecast_keys(held.table) if k != "class"]))
@@ -82,6 +82,7 @@ def _winner(choice: Choice) -> Winner:
         description=describe(choice.values),
         settings=choice.values,
         weights=choice.weights,
+        contenders=choice.contenders,
     )
 
 

@@ -10,6 +10,7 @@ from lagwise.evaluation.selection import MOST_MEMBERS, choose
 from lagwise.search import Workers, find_sampler, run_search
 from lagwise.store import RunFolder
 from lagwise.workflows.budget import FITS_EACH, Budget
+from lagwise.workflows.contenders import prior_weights, score_contenders
 from lagwise.workflows.counterfactual import with_effect
 from lagwise.workflows.holdout import confirm
 from lagwise.workflows.prepare import check, prepare
@@ -39,14 +40,18 @@ def tune(
         observer.planned(settings, job.panel, job.splits)
 
         budget = Budget(settings.search.time_limit, began, job, workers.width)
+        deadline = budget.search_deadline(default)
+        contenders = (
+            score_contenders(job, default, settings.search, workers, deadline) if default else {}
+        )
         search = run_search(
             space, settings.search, settings.seed, len(job.splits.folds), job, workers,
-            folder.journal, observer, budget.search_deadline(default),
+            folder.journal, observer, deadline,
         )  # fmt: skip
         finalists = search.finalists or [search.best]
         fits = budget.fits_left(finalists)
         most = int(min(MOST_MEMBERS, fits / FITS_EACH)) if settings.search.blend else 1
-        choice = choose(job, finalists, most, search.default_loss)
+        choice = choose(job, finalists, most, search.default, contenders, prior_weights(job))
         confirmed = confirm(job, choice, settings, workers, observer, fits)
 
         outcome = summarise(settings, job, space, search, choice, confirmed, began)

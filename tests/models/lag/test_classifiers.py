@@ -108,7 +108,7 @@ def test_when_baselines_forecast_then_they_give_the_last_label_and_the_earlier_s
     frame = states(count=1, ahead=0)
     job = class_job(frame)
     window, busy = job.window(job.splits.holdout), (frame.sales == "busy").to_numpy()
-    last, shares = (job.kind.baseline(name, window).point[:, 0, 1] for name in job.kind.baselines)
+    last, shares = (job.kind.baseline(name, window).point[:, 0, 1] for name in job.baselines)
     lasted = np.mean(np.diff(busy[: window.origins.at[0]]) == 0)
     assert last == pytest.approx(
         np.where(busy[window.origins.at - 1], lasted, 1 - lasted), abs=0.005

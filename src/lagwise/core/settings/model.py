@@ -101,6 +101,9 @@ class ModelConfig(Section):
     )
     pooled: Pooled = Pooled()
     params: dict[str, Any] = Field(default={}, description="The estimator's own parameters.")
+    also: tuple[dict[str, Any], ...] = Field(
+        default=(), description="Other families to score and blend with, each with its settings."
+    )
     members: tuple[dict[str, Any], ...] = Field(
         default=(), description="A blend, as in best.yaml: each member's settings and weight."
     )

@@ -28,6 +28,9 @@ class SearchSettings(Section):
     blend: bool = Field(
         default=True, description="Let the winner be a weighted mean of the finalists."
     )
+    baselines: bool = Field(
+        default=True, description="Let smoothing and the baselines join or replace the winner."
+    )
     grid_points: int = Field(
         default=3,
         ge=2,

@@ -24,7 +24,6 @@ from lagwise.uncertainty.quantiles import Final
 
 class Classes(Amounts):
     window = ClassWindow
-    baselines = tuple(BASELINES)
     fewest_scored = MOST_LABELS
 
     def splits(self, panel: Panel, settings: Settings, gap: int) -> Splits:
@@ -42,6 +41,12 @@ class Classes(Amounts):
         series, at = np.nonzero(np.isnan(history.panel.targets.values[..., 0]))
         window = ClassWindow(history, task, Origins(series, at), np.zeros_like(at))
         return window, None if len(at) else "the events to classify"
+
+    def baselines(self, panel: Panel, splits: Splits) -> tuple[str, ...]:
+        return tuple(BASELINES)
+
+    def contenders(self, panel: Panel, splits: Splits) -> list[str]:
+        return []
 
     def baseline(self, name: str, window: EvaluationWindow) -> Forecasts:
         point = np.broadcast_to(BASELINES[name](window), window.actual.shape)

@@ -9,9 +9,10 @@ from sklearn.neural_network import MLPRegressor
 from lagwise.core.arrays import Floats, Ints
 from lagwise.core.forecasts import Term
 from lagwise.core.outcome import BASE, LEVEL_DRIVER, RECENT
+from lagwise.features.windows import carried
 from lagwise.models.fidelity import fewer_rounds
 from lagwise.models.statistical.curves import Regression, Trend, ridge, seasons, total
-from lagwise.models.statistical.lines import Line, carried
+from lagwise.models.statistical.lines import Line
 from lagwise.models.statistical.local import Local, LocalModels
 from lagwise.models.statistical.params import NET_ROWS, NET_WIDTH, NetParams
 

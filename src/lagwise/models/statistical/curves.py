@@ -10,7 +10,8 @@ from lagwise.core.arrays import Floats, Ints
 from lagwise.core.forecasts import Term
 from lagwise.core.outcome import TREND
 from lagwise.core.words import DAY
-from lagwise.models.statistical.lines import Line, Timeline, carried
+from lagwise.features.windows import carried
+from lagwise.models.statistical.lines import Line, Timeline
 
 CYCLES_NEEDED = 1.9  # to learn a season; two years of data are often a few rows short
 _HARMONICS = 10

@@ -92,11 +92,6 @@ class Line:
         return found + timeline.calendar
 
 
-def carried(values: Floats) -> Floats:
-    """Each gap takes the value before it."""
-    return values[np.maximum.accumulate(np.isfinite(values) * np.arange(len(values)))]
-
-
 def _shift(old: Clock, new: Clock) -> int:
     """The position of `new`'s first time on `old`."""
     if old.first == new.first:

@@ -13,7 +13,7 @@ from scipy.optimize import leastsq
 from scipy.signal import lfilter
 
 from lagwise.core.arrays import Bools, Floats
-from lagwise.models.statistical.lines import carried
+from lagwise.features.windows import carried
 
 _EDGE = 0.99  # of a partial autocorrelation: keeps every root off the unit circle
 
