@@ -3,6 +3,7 @@
 Their reports were left out, since those are large and are never read back.
 """
 
+import re
 import zipfile
 from pathlib import Path
 
@@ -25,7 +26,11 @@ def folders(tmp_path_factory):
     return root
 
 
-@pytest.mark.parametrize("winner", WINNERS)
+# Its holiday features were a week off, so its stored trees no longer fit them.
+MENDED = "lgbm_week_ends"
+
+
+@pytest.mark.parametrize("winner", sorted({*WINNERS} - {MENDED}))
 def test_when_a_format_1_folder_is_opened_then_it_is_whole_and_forecasts_as_it_did(folders, winner):
     folder = folders / winner
     before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
@@ -49,3 +54,15 @@ def test_when_a_format_1_folder_is_opened_then_it_is_whole_and_forecasts_as_it_d
 @pytest.mark.parametrize("winner", ["blend", "arima", "catboost_classifier", "counterfactual"])
 def test_when_a_format_1_folder_is_redrawn_then_it_has_a_report(folders, winner):
     assert "</html>" in lagwise.load(folders / winner).redraw().read_text("utf-8")
+
+
+def test_when_a_feature_was_mended_since_then_the_probe_has_the_model_refitted(folders):
+    folder = folders / MENDED
+    before = {path: path.read_bytes() for path in (folder / "model").iterdir()}
+    run, stored = lagwise.load(folder), pd.read_csv(folder / "forecast.csv")
+    made = run.forecast()
+    assert re.search(r"differ by up to 0\.\d\d%.* refitted", made.attrs["notes"][0])
+    pd.testing.assert_frame_equal(made, run.forecast(refit=True))
+    np.testing.assert_allclose(made.point, stored.point, rtol=0.03)
+    assert run.explanation().table.contribution.sum() == pytest.approx(made.point[0])
+    assert all(path.read_bytes() == content for path, content in before.items())

@@ -133,7 +133,7 @@ def test_when_future_rows_are_missing_then_the_run_finishes_and_says_what_it_nee
         ({"model": {"lags": {"sails": 3}}}, "Did you mean 'sales'"),
         ({"model": {"holidays": "Narnia"}}, "not a known country"),
         ({"model": {"encoders": ["weekday"]}}, "not a calendar field"),
-        ({"horizon": 70}, "Too little history"),
+        ({"horizon": 70, "backtest": {"folds": 1}}, "Too little history"),
     ],
 )
 def test_when_settings_cannot_work_then_nothing_is_fitted_or_left(tmp_path, settings, message):

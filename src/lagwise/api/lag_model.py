@@ -8,7 +8,6 @@ import numpy as np
 
 from lagwise.api.layers import Layers
 from lagwise.core.forecasts import Task
-from lagwise.core.functions import function_name
 from lagwise.core.space import Space
 from lagwise.core.splits import Fold, Splits
 from lagwise.data.seasons import infer_seasons
@@ -60,7 +59,7 @@ class LagModel(PanelModel):
             "multi_models": multi_models,
             "likelihood": likelihood,
             "holidays": holidays,
-            "features": [function_name(one) for one in features],
+            "features": features,
             "encoders": "auto" if add_encoders is None else _encoders(add_encoders),
             "params": kwargs,
         }

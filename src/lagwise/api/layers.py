@@ -12,6 +12,7 @@ from typing import Any
 from lagwise.api.configs import GROUPS, PACKAGED, PRIMARY, read_config
 from lagwise.api.defaults_list import Choices, defaults_list
 from lagwise.core.errors import LagwiseError
+from lagwise.core.functions import function_name
 from lagwise.core.redaction import is_credential
 from lagwise.core.settings import Settings
 from lagwise.core.settings.base import flatten
@@ -141,6 +142,8 @@ def _plain(value: Any, future_lags: bool = False) -> Any:
         return [_plain(inner, future_lags) for inner in value]
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if callable(value):
+        return function_name(value)
     if hasattr(value, "isoformat"):
         return value.isoformat()
     return _plain(value.tolist()) if hasattr(value, "tolist") else value

@@ -17,6 +17,7 @@ _MARKER = "lagwise.json"
 _RUN_FILES = (
     *(_MARKER, "summary.json", "best.yaml", "report.html", "holdout.parquet", "shap.parquet"),
     *("forecast.csv", "trials.csv", "totals.csv", "responses.csv", "record", "model", "journal"),
+    *("paths.parquet", "live"),
     *(f"effect_{name}.csv" for name in ("steps", "periods", "totals", "placebos")),
 )
 

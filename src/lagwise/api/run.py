@@ -11,12 +11,22 @@ from typing import TYPE_CHECKING, Any
 
 from lagwise.api.quiet import quiet
 from lagwise.api.sources import for_newer_data, resolve_source
-from lagwise.core.settings import DataSettings, ExplainSettings, Settings
+from lagwise.core.redaction import printable
+from lagwise.core.settings import (
+    DataSettings,
+    ExplainSettings,
+    Settings,
+    TotalsSettings,
+    UpdateSettings,
+    WhatIfSettings,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from lagwise.core.outcome import Explanation, Outcome, Summary
+    from lagwise.workflows.forecast import Issued
+    from lagwise.workflows.update import Updated
     from lagwise.workflows.winner import SavedWinner
 
 
@@ -100,9 +110,79 @@ class Run:
         the run's.
         """
         with quiet():
-            from lagwise.workflows.forecast import forecast
+            return self._issued(data, refit, settings).table
 
-            return forecast(self._winner, *self._newer(data, settings), refit).table
+    def totals(
+        self,
+        data: Any = None,
+        *,
+        by: Any = None,
+        over: Any = None,
+        refit: bool = False,
+        **settings: Any,
+    ) -> pd.DataFrame:
+        """Sums of what `forecast` gives, with their own quantiles, as in totals.csv.
+
+        `by` and `over` are as in `totals.*`. Without either, they are the run's own.
+        """
+        with quiet():
+            from lagwise.workflows.totals import totals
+
+            asked = TotalsSettings.checked({"by": by, "over": over})
+            return totals(
+                self._winner,
+                self._issued(data, refit, settings),
+                asked if asked.is_set else self.settings.totals,
+            )
+
+    def paths(
+        self, count: int, data: Any = None, *, refit: bool = False, **settings: Any
+    ) -> pd.DataFrame:
+        """Joint sample paths around what `forecast` gives, as in paths.parquet."""
+        with quiet():
+            from lagwise.workflows.totals import paths
+
+            return paths(self._winner, self._issued(data, refit, settings), count)
+
+    def whatif(
+        self,
+        data: Any = None,
+        *,
+        set: Mapping[str, Any] | None = None,
+        scale: Mapping[str, float] | None = None,
+        **settings: Any,
+    ) -> pd.DataFrame:
+        """The forecast beside one with other future covariates. Nothing is fitted.
+
+        `set` gives columns a value, `scale` multiplies them, and `data` holds other future rows.
+        """
+        with quiet():
+            from lagwise.workflows.whatif import whatif
+
+            asked = WhatIfSettings.checked({"set": set or {}, "scale": scale or {}})
+            return whatif(self._winner, asked, *self._newer(data, settings))
+
+    def update(
+        self,
+        data: Any = None,
+        *,
+        refit: bool = False,
+        data_settings: Mapping[str, Any] | None = None,
+        **asked: Any,
+    ) -> Updated:
+        """Add new rows to the run, score its earlier forecasts and issue the next.
+
+        Further keywords are `update.*` settings.
+        """
+        with quiet():
+            from lagwise.workflows.update import update
+
+            return update(
+                self._winner,
+                *self._newer(data, data_settings or {}),
+                UpdateSettings.checked(asked),
+                refit,
+            )
 
     def explanation(
         self,
@@ -141,7 +221,7 @@ class Run:
             return workflows.redraw(self.path)
 
     def __repr__(self) -> str:
-        return "\n".join([self._title(), *self.verdict, f"Report: {self.report}"])
+        return "\n".join(map(printable, [self._title(), *self.verdict, f"Report: {self.report}"]))
 
     def _repr_html_(self) -> str:
         sentences = "".join(f"<p>{escape(sentence)}</p>" for sentence in self.verdict)
@@ -157,6 +237,11 @@ class Run:
         from lagwise.workflows.winner import SavedWinner
 
         return SavedWinner(RunFolder(self.path), self.outcome, self._trusted)
+
+    def _issued(self, data: Any, refit: bool, settings: Mapping[str, Any]) -> Issued:
+        from lagwise.workflows.forecast import forecast
+
+        return forecast(self._winner, *self._newer(data, settings), refit)
 
     def _newer(self, data: Any, settings: Mapping[str, Any]) -> tuple[DataSettings | None, Any]:
         table, source = resolve_source(data, settings)

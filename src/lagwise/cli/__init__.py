@@ -74,5 +74,4 @@ def _dispatch(arguments: argparse.Namespace) -> int:
 
     from lagwise.cli.commands import COMMANDS
 
-    COMMANDS[settings.command](settings)
-    return 0
+    return COMMANDS[settings.command](settings) or 0

@@ -10,10 +10,11 @@ from lagwise.api.outputs import check_output
 from lagwise.api.run import Run, load
 from lagwise.api.terminal import Terminal
 from lagwise.api.tuning import execute
+from lagwise.cli.tables import beside, write_tables
 from lagwise.core.errors import LagwiseError
 from lagwise.core.settings import Settings
 
-_TABLES = (".csv", ".parquet")
+_TABLES = (".csv", ".parquet", ".xlsx")
 
 
 def tune(settings: Settings) -> None:
@@ -22,10 +23,12 @@ def tune(settings: Settings) -> None:
         out = _out(settings, folder, _TABLES, "") if settings.out else None
         run = execute(settings, folder, terminal)
     from lagwise.cli.results import show_run
-    from lagwise.store import write_table
 
     if out:
-        write_table(run.effects["steps"] if settings.intervention else run.outcome.forecast, out)
+        tables = {"forecast": run.outcome.forecast, "totals": run.outcome.totals}
+        write_tables(
+            {"effect": run.effects["steps"]} if settings.intervention else tables, out, others=False
+        )
     show_run(run, terminal)
 
 
@@ -37,17 +40,47 @@ def counterfactual(settings: Settings) -> None:
 
 def forecast(settings: Settings) -> None:
     out = _out(settings, _run_dir(settings), _TABLES, "next.csv")
-    run = _open(settings)
+    run, given = (
+        _open(settings),
+        settings.data.model_dump(exclude_unset=True) | {"refit": settings.refit},
+    )
+    asked = settings.totals if settings.totals.is_set else run.settings.totals
+    for name in ("totals",) * asked.is_set + ("paths",) * bool(settings.paths):
+        check_output(beside(out, name), settings)
     with Terminal() as terminal:
-        table = run.forecast(refit=settings.refit, **settings.data.model_dump(exclude_unset=True))
-    from lagwise.cli.results import show_forecast
-    from lagwise.store import write_table
+        tables = {"forecast": run.forecast(**given)}
+        if asked.is_set:
+            tables["totals"] = run.totals(by=asked.by, over=asked.over, **given)
+        if settings.paths:
+            tables["paths"] = run.paths(settings.paths, **given)
+    from lagwise.cli.results import show_tables
 
-    write_table(table, out)
-    for note in table.attrs["notes"]:
-        terminal.note(note)
-    show_forecast(table, terminal)
-    terminal.say(f"Forecast: {out}")
+    show_tables(tables, write_tables(tables, out), terminal)
+
+
+def update(settings: Settings) -> int:
+    from lagwise.cli.update import update
+
+    out = _out(settings, _run_dir(settings), _TABLES, "") if settings.out else None
+    return update(settings, _open(settings), out)
+
+
+def whatif(settings: Settings) -> None:
+    out = _out(settings, _run_dir(settings), (*_TABLES, ".html"), "whatif.csv")
+    run, given = _open(settings), settings.data.model_dump(exclude_unset=True)
+    with Terminal() as terminal:
+        tables = {"scenario": run.whatif(**settings.whatif.model_dump(), **given)}
+    from lagwise.cli.results import show_tables
+    from lagwise.report import render_whatif
+    from lagwise.store import write_text
+
+    if out.suffix.lower() == ".html":
+        write_text(render_whatif(tables["scenario"], tables["scenario"].attrs["notes"]), out)
+    show_tables(
+        tables,
+        {"scenario": out} if out.suffix.lower() == ".html" else write_tables(tables, out),
+        terminal,
+    )
 
 
 def explain(settings: Settings) -> None:
@@ -61,12 +94,12 @@ def explain(settings: Settings) -> None:
         )
     from lagwise.cli.results import show_contributions
     from lagwise.report import render_explanation
-    from lagwise.store import write_table, write_text
+    from lagwise.store import write_text
 
     if out.suffix.lower() == ".html":
         write_text(render_explanation(run.outcome, explanation, settings.explain.quantile), out)
     else:
-        write_table(explanation.table, out)
+        write_tables({"explanation": explanation.table}, out)
     for note in explanation.notes:
         terminal.note(note)
     show_contributions(explanation.table, terminal)
@@ -85,8 +118,9 @@ def report(settings: Settings) -> None:
     Terminal().say(f"Report: {out or page}")
 
 
-COMMANDS: dict[str, Callable[[Settings], None]] = {
-    command.__name__: command for command in (tune, counterfactual, forecast, explain, report)
+COMMANDS: dict[str, Callable[[Settings], int | None]] = {
+    command.__name__: command
+    for command in (tune, counterfactual, forecast, update, whatif, explain, report)
 }
 
 

@@ -21,6 +21,8 @@ Examples
   lagwise data.path=sales.csv data.target=sales data.id=store horizon=28
   lagwise -m model=lgbm,xgboost,catboost                  a sweep, with a comparison page
   lagwise command=forecast run_dir=DIR data.path=newer.csv out=next.csv
+  lagwise command=update run_dir=DIR data.path=today.csv  score, refit if due, forecast
+  lagwise command=whatif run_dir=DIR whatif.scale.price=0.9
   lagwise command=explain run_dir=DIR "explain.at=2024-03-01 17:00" out=why.html
   lagwise command=counterfactual data.path=sales.csv intervention=2024-03-01
   lagwise command=report run_dir=DIR                      redraw the report

@@ -1,6 +1,7 @@
 """The tables that a command prints when it is done."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -32,25 +33,39 @@ def show_run(run: Run, terminal: Terminal) -> None:
     terminal.say(f"\nReport: {run.report}")
 
 
+def show_tables(
+    tables: Mapping[str, pd.DataFrame], files: Mapping[str, Path], terminal: Terminal
+) -> None:
+    """Their notes, the top of the first, and where each was written."""
+    for note in dict.fromkeys(
+        note for table in tables.values() for note in table.attrs.get("notes", ())
+    ):
+        terminal.note(note)
+    show_forecast(next(iter(tables.values())), terminal)
+    for name, file in files.items():
+        terminal.say(f"{name.capitalize()}: {file}")
+
+
 def show_forecast(table: pd.DataFrame, terminal: Terminal) -> None:
     constant = [name for name in ("id", "target") if table[name].nunique() == 1]
-    _print(table.drop(columns=constant).head(_ROWS), terminal)
+    _print(table.drop(columns=[*constant, "origin", "step"], errors="ignore").head(_ROWS), terminal)
     if len(table) > _ROWS:
         terminal.say(f"... {len(table):,} rows in all")
 
 
 def show_contributions(table: pd.DataFrame, terminal: Terminal) -> None:
-    """The largest contributions to the table's first forecast."""
+    """The largest drivers of the table's first forecast."""
     keys = forecast_keys(table)
     for _, rows in list(table.groupby(keys, sort=False, observed=True))[:1]:
         first, total = rows.iloc[0], _cell(float(rows["contribution"].sum()))
         what = f"P({first['class']})" if "class" in first else first["target"]
         terminal.say(f"{what} at {first['timestamp']}: {total}", "bold")
-        ranked = rows.sort_values("contribution", key=abs, ascending=False)
-        shown = list(zip(ranked["feature"], ranked["contribution"], strict=True))[: 2 * _ROWS]
+        ranked = rows.groupby("driver", as_index=False)["contribution"].sum()
+        ranked = ranked.sort_values("contribution", key=abs, ascending=False)
+        shown = list(zip(ranked["driver"], ranked["contribution"], strict=True))[: 2 * _ROWS]
         if len(rest := ranked["contribution"].iloc[2 * _ROWS :]):
             shown.append((f"all others ({len(rest):,})", rest.sum()))
-        _print(pd.DataFrame(shown, columns=["feature", "contribution"]), terminal)
+        _print(pd.DataFrame(shown, columns=["driver", "contribution"]), terminal)
 
 
 def show_comparison(table: pd.DataFrame, terminal: Terminal) -> None:

@@ -12,9 +12,10 @@ def require_trust(classes: Iterable[str], trusted: Trusted) -> None:
         return
     foreign = sorted(name for name in set(classes) - set(trusted) if not _is_scikit_class(name))
     if foreign:
+        setting = f'"trusted=[{",".join(foreign)}]".'
         raise LagwiseError(
             f"This run's model uses {', '.join(foreign)}, and loading it runs that code. "
-            f"If you trust it, add 'trusted=[{','.join(foreign)}]'."
+            f"If you trust it, add {setting}"
         )
 
 

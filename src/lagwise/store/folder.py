@@ -87,15 +87,16 @@ class RunFolder:
         return self.path / "report.html"
 
     def load(self) -> Outcome:
-        checksums, written_as = self._checksums(), self._marker()["format"]
+        self._checksums()  # refuses a run that has not finished
+        written_as = self._marker()["format"]
         present = {name: part for name, part in PARTS.items() if part.since <= written_as}
-        parts = {name: self._load_part(part, checksums) for name, part in present.items()}
+        parts = {name: self._load_part(part) for name, part in present.items()}
         return Outcome(panel=self.load_panel(), **parts)
 
     def load_settings(self) -> Settings:
         """Those of the outcome or, until there is one, those that the run began with."""
         if self.finished:
-            settings: Settings = self._load_part(PARTS["settings"], self._checksums())
+            settings: Settings = self._load_part(PARTS["settings"])
             return settings
         with reading(self.path / _MARKER):
             return Settings.model_validate(self._marker()["settings"])
@@ -103,6 +104,10 @@ class RunFolder:
     def load_panel(self) -> Panel:
         self._marker()
         return read_panel(self.path / _PANEL)
+
+    def load_table(self, file: str) -> pd.DataFrame:
+        """One of the record's, as it was written."""
+        return pd.read_parquet(io.BytesIO(self._verified(file, self._checksums())))
 
     def model_files(self) -> dict[str, bytes]:
         checksums = self._checksums()
@@ -206,19 +211,15 @@ class RunFolder:
         with reading(self.path / _CHECKSUMS):
             return dict(json.loads((self.path / _CHECKSUMS).read_bytes()))
 
-    def _load_part(self, part: Part, checksums: Mapping[str, str]) -> Any:
+    def _load_part(self, part: Part) -> Any:
         with reading(self.path / part.file):
             if part.kind is pd.DataFrame:
-                table = pd.read_parquet(io.BytesIO(self._verified(part.file, checksums)))
-                return self._migrated(part.file, table)
+                return self._migrated(part.file, self.load_table(part.file))
             plain = self._migrated(part.file, json.loads((self.path / part.file).read_bytes()))
             return TypeAdapter(part.kind).validate_python(plain)
 
     def _migrated(self, file: str, content: Any) -> Any:
-        written_as = self._marker()["format"]
-        if written_as == FORMAT:
-            return content
-        return migrated(file, content, written_as, self.load_panel())
+        return migrated(file, content, self._marker()["format"], self)
 
     def _verified(self, name: str, checksums: Mapping[str, str]) -> bytes:
         with reading(self.path / name):

@@ -12,7 +12,7 @@ from lagwise.store.panel_file import header, roles
 
 # Settings that cannot change a result. `data` acts only through the panel, which is compared.
 _FREE_SETTINGS = (
-    *("command", "run_dir", "out", "refit", "trusted", "explain"),
+    *("command", "run_dir", "out", "refit", "trusted", "explain", "whatif", "update"),
     *("workers", "memory_gb", "cluster", "tracking", "data"),
 )
 _DESCRIPTIONS = ("source", "notes")  # parts of a panel that only tell of it

@@ -22,13 +22,7 @@ _STEPS: dict[int, dict[str, Callable[[Any, Record], Any]]] = {
 }
 
 
-def migrated(file: str, content: Any, written_as: int, panel: Any) -> Any:
-    from types import SimpleNamespace
-
-    import pandas as pd
-
-    empty = pd.DataFrame(columns=["id", "target", "point", *(f"p_{c}" for c in panel.classes)])
-    record: Any = SimpleNamespace(load_panel=lambda: panel, load_table=lambda _: empty)
+def migrated(file: str, content: Any, written_as: int, record: Record) -> Any:
     for version in range(written_as, FORMAT):
         if step := _STEPS[version].get(file):
             content = step(content, record)

@@ -91,7 +91,7 @@ def check(job: Backtest, space: Space, workers: Workers, observer: Observer) -> 
 def _attributes(settings: Settings) -> list[str]:
     """The columns with one value for each series that other settings may name."""
     named = (one.get("holidays") for one in members(settings.model)[1])
-    return [name for name in named if isinstance(name, str)]
+    return [*settings.totals.columns, *(name for name in named if isinstance(name, str))]
 
 
 def _longest_shift(model: dict[str, Any]) -> int:

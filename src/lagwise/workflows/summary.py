@@ -1,8 +1,6 @@
 """Gathers what a run found into its outcome."""
 
-import platform
 import time
-from importlib.metadata import PackageNotFoundError, version
 from statistics import fmean, stdev
 
 import numpy as np
@@ -20,11 +18,9 @@ from lagwise.evaluation.tables import annotation_table
 from lagwise.explain.sampling import WORST
 from lagwise.models.blend import describe
 from lagwise.search import SearchResult, describe_space, trials_table
-from lagwise.store import fingerprint
+from lagwise.store import fingerprint, library_versions
 from lagwise.workflows.holdout import Confirmed
 
-_PACKAGES = "lagwise darts lightgbm xgboost xgboost-cpu catboost scikit-learn shap pandas numpy"
-_PACKAGES += " prophet statsmodels"
 _NAMED = 5
 
 
@@ -60,7 +56,7 @@ def summarise(
             "search": search.seconds,
             "fitting": search.fit_seconds + confirmed.fit_seconds,
         },
-        versions=_versions(),
+        versions=library_versions(),
         fingerprint=fingerprint(job.panel),
     )
     trials = trials_table(search, space, settings.metric, len(job.splits.folds))
@@ -122,13 +118,3 @@ def _warnings(job: Backtest, search: SearchResult, confirmed: Confirmed) -> list
             listed = ", ".join(ids[:_NAMED]) + ", ..." * (len(ids) > _NAMED)
             warnings.append(f"{len(ids)} series ({listed}) {what}.")
     return warnings
-
-
-def _versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
-    for package in _PACKAGES.split():
-        try:
-            found[package] = version(package)
-        except PackageNotFoundError:
-            continue
-    return found

@@ -8,7 +8,7 @@ from lagwise.core.settings import Settings
 from lagwise.core.space import Space
 from lagwise.evaluation.selection import MOST_MEMBERS, choose
 from lagwise.search import Workers, find_sampler, run_search
-from lagwise.store import RunFolder
+from lagwise.store import RunFolder, write_table
 from lagwise.workflows.budget import FITS_EACH, Budget
 from lagwise.workflows.contenders import prior_weights, score_contenders
 from lagwise.workflows.counterfactual import with_effect
@@ -17,7 +17,7 @@ from lagwise.workflows.prepare import check, prepare
 from lagwise.workflows.responses import with_responses
 from lagwise.workflows.running import Stage
 from lagwise.workflows.summary import summarise
-from lagwise.workflows.totals import with_totals
+from lagwise.workflows.totals import check_totals, tuned_paths, with_totals
 
 
 def tune(
@@ -32,6 +32,7 @@ def tune(
     find_sampler(settings.search.sampler)  # a wrong name is refused before any data is read
     folder = RunFolder(settings.run_dir or ".")
     settings, job = prepare(settings, table)
+    check_totals(settings, job)
     space = Space.parse(job.searched())
     with folder.claim(settings, job.panel):
         if folder.finished:
@@ -61,5 +62,7 @@ def tune(
         outcome = with_totals(outcome, job, confirmed, Stage("Adding up", workers, observer))
         if settings.intervention is not None:
             outcome = with_effect(outcome, job, workers, observer)
+        if settings.paths:
+            write_table(tuned_paths(outcome, job, confirmed), folder.path / "paths.parquet")
         folder.save(outcome, confirmed.saved.files(), render_report(outcome))
         return outcome

@@ -226,6 +226,6 @@ def test_when_a_setting_is_wrong_then_it_is_refused_before_any_fit(name, model, 
 
 def test_when_prophet_is_missing_then_the_error_gives_the_install_command(monkeypatch):
     monkeypatch.setattr(families, "find_spec", lambda name: None)
-    with pytest.raises(LagwiseError, match=r"pip install 'lagwise\[prophet\]'"):
+    with pytest.raises(LagwiseError, match=r"pip install .*\[prophet\]"):
         families.family("prophet_then_xgb")
     assert families.family("arima").title == "ARIMA"

@@ -10,6 +10,9 @@ from lagwise.core.settings.data import DataSettings, Label, Names
 from lagwise.core.settings.folds import BacktestSettings, HoldoutSettings
 from lagwise.core.settings.model import check_model, classifies
 from lagwise.core.settings.search import ClusterSettings, SearchSettings
+from lagwise.core.settings.totals import TotalsSettings
+from lagwise.core.settings.update import UpdateSettings
+from lagwise.core.settings.whatif import WhatIfSettings
 
 
 class ExplainSettings(Section):
@@ -44,15 +47,15 @@ class TrackingSettings(Section):
 
 
 class Settings(Section):
-    command: Literal["tune", "counterfactual", "forecast", "explain", "report"] = Field(
-        default="tune", description="What to do; the last three work on a finished run_dir."
-    )
+    command: Literal[
+        "tune", "counterfactual", "forecast", "update", "whatif", "explain", "report"
+    ] = Field(default="tune", description="What to do; the last five work on a finished run_dir.")
     run_dir: str | None = Field(
         default=None, description="The run's folder; by default a new one. Give it again to resume."
     )
     out: str | None = Field(
         default=None,
-        description="The file to write: .csv or .parquet for a table, .html for a page.",
+        description="The file to write: .csv, .parquet or .xlsx for a table, .html for a page.",
     )
     horizon: StrictInt | None = Field(
         default=None,
@@ -65,10 +68,14 @@ class Settings(Section):
         description="The first time that an event touched, to estimate the event's effect.",
     )
     metric: str = Field(
-        default="mase", description="The score that picks the winner; log_loss for a classifier."
+        default="mase",
+        description="The score that picks the winner; rmsse for sparse data, log_loss for labels.",
     )
     quantiles: tuple[float, ...] = Field(
         default=(0.1, 0.5, 0.9), description="The levels of the forecast's quantiles, as a list."
+    )
+    paths: int = Field(
+        default=0, ge=0, le=100_000, description="Joint sample paths to write to paths.parquet."
     )
     seed: int = Field(default=0, ge=0, lt=2**31, description="The same seed gives the same run.")
     workers: int | None = Field(
@@ -83,7 +90,7 @@ class Settings(Section):
         default=False, description="With command=forecast, fit the winner again first."
     )
     trusted: Names = Field(
-        default=(), description="Your own estimator classes that a run may load."
+        default=(), description="Your own classes and functions that a run may load."
     )
     data: DataSettings = DataSettings()
     model: dict[str, Any] = Field(description="The model family and its search space.")
@@ -92,6 +99,9 @@ class Settings(Section):
     holdout: HoldoutSettings = HoldoutSettings()
     cluster: ClusterSettings = ClusterSettings()
     explain: ExplainSettings = ExplainSettings()
+    totals: TotalsSettings = TotalsSettings()
+    whatif: WhatIfSettings = WhatIfSettings()
+    update: UpdateSettings = UpdateSettings()
     tracking: TrackingSettings = TrackingSettings()
 
     @model_validator(mode="before")
@@ -106,8 +116,10 @@ class Settings(Section):
     def _known_metric(cls, name: str) -> str:
         from lagwise.core.metrics import METRICS  # loads NumPy, so only when a metric is named
 
+        if "." in name:
+            return name
         if name.lower() not in METRICS:
-            raise ValueError(f"choose from {', '.join(METRICS)}")
+            raise ValueError(f"choose from {', '.join(METRICS)}, or name your own, as in mine.cost")
         return name.lower()
 
     @field_validator("quantiles")
