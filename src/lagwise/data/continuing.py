@@ -15,7 +15,7 @@ from lagwise.data.limits import MAX_STEPS, check_grid_size, check_limit
 from lagwise.data.reading import without_empty_series
 from lagwise.data.table import listing
 
-_TIMED = ("targets", "past", "future", "closed", "ignored", "benchmark")
+TIMED = ("targets", "past", "future", "closed", "ignored", "benchmark")
 
 
 def continued(new: Panel, run: Panel, horizon: int) -> Panel:
@@ -24,7 +24,7 @@ def continued(new: Panel, run: Panel, horizon: int) -> Panel:
     ours = np.flatnonzero(known >= 0)
     if new.clock.has_events or not len(ours):
         return new
-    theirs, offset = known[ours], _offset(new.clock, run.clock)
+    theirs, offset = known[ours], grid_offset(new.clock, run.clock)
     first = _first_rows(new)[ours] + offset  # on the run's grid
     extended = int((run.start[theirs] < first).sum())
     notes = [
@@ -34,7 +34,7 @@ def continued(new: Panel, run: Panel, horizon: int) -> Panel:
     ahead = max(offset, 0) if extended else 0
     behind = ahead - offset  # where the run's grid starts in the result
     length = max(ahead + new.targets.values.shape[1], behind + _last_closure(run))
-    check_grid_size(len(new.ids), length, sum(len(getattr(new, role)) for role in _TIMED))
+    check_grid_size(len(new.ids), length, sum(len(getattr(new, role)) for role in TIMED))
     positions = np.arange(length)[:, None]
     earlier = positions - behind < first[:, None, None]
     # Flags and the benchmark also hold for rows that newer data repeats without them.
@@ -45,10 +45,10 @@ def continued(new: Panel, run: Panel, horizon: int) -> Panel:
         "ignored": earlier | (positions < ends[:, None, None]),
     }
     roles: dict[str, Any] = {}
-    for role in (name for name in _TIMED if getattr(new, name).values.shape[0]):
-        values = _placed(getattr(new, role).values, ahead, length)
+    for role in (name for name in TIMED if getattr(new, name).values.shape[0]):
+        values = placed(getattr(new, role).values, ahead, length)
         if len(getattr(run, role)):
-            stored = _placed(getattr(run, role).values[theirs], behind, length)
+            stored = placed(getattr(run, role).values[theirs], behind, length)
             lacking = reach.get(role, earlier) & np.isnan(values[ours])
             values[ours] = np.where(lacking, stored, values[ours])
         roles[role] = replace(getattr(new, role), values=values)
@@ -64,10 +64,11 @@ def _last_closure(run: Panel) -> int:
     return int(np.nonzero(run.closed.values == 1)[1].max(initial=-1)) + 1
 
 
-def _placed(values: Floats, start: int, length: int) -> Floats:
+def placed(values: Floats, start: int, length: int) -> Floats:
+    """The values on a grid of `length` positions, with their first at `start`."""
     values, start = values[:, max(-start, 0) :], max(start, 0)
-    placed = np.pad(values, ((0, 0), (start, 0), (0, 0)), constant_values=np.nan)[:, :length]
-    return np.pad(placed, ((0, 0), (0, length - placed.shape[1]), (0, 0)), constant_values=np.nan)
+    moved = np.pad(values, ((0, 0), (start, 0), (0, 0)), constant_values=np.nan)[:, :length]
+    return np.pad(moved, ((0, 0), (0, length - moved.shape[1]), (0, 0)), constant_values=np.nan)
 
 
 def _first_rows(panel: Panel) -> Ints:
@@ -76,7 +77,7 @@ def _first_rows(panel: Panel) -> Ints:
     return np.where(np.isfinite(panel.targets.values).any(axis=(1, 2)), panel.start, planned)
 
 
-def _offset(new: Clock, run: Clock) -> int:
+def grid_offset(new: Clock, run: Clock) -> int:
     """The position of the new data's first time on the run's grid."""
     start, origin = (clock.times(np.array([0])) for clock in (new, run))
     steps = round((int(ticks(start)[0]) - int(ticks(origin)[0])) / step_ticks(run.freq))

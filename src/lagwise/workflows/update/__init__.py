@@ -1,5 +1,6 @@
 """The daily routine: take in new rows, keep score, and issue the next forecast."""
 
 from lagwise.workflows.update.routine import Updated, update
+from lagwise.workflows.update.standing import current
 
-__all__ = ["Updated", "update"]
+__all__ = ["Updated", "current", "update"]

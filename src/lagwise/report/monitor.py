@@ -1,0 +1,200 @@
+"""The page that keeps score of a run in daily use."""
+
+import shlex
+
+import numpy as np
+import pandas as pd
+
+from lagwise.core.live import Monitor
+from lagwise.core.metrics import band
+from lagwise.core.settings import Settings
+from lagwise.report import bands, html, marks, words
+from lagwise.report.chart import Chart, Control, Pane, Spec
+from lagwise.report.sections import provenance
+
+MOST_LINES = 20  # series and targets that are drawn
+MOST_ORIGINS = 30  # of one series
+MOST_DATES = 1000
+MOST_LISTED = 30
+_LINE = ["id", "target"]
+_BASELINE_COLOURS = [marks.GREY, marks.PINK]  # so many are drawn
+_PROMISE = "Holdout"
+
+
+def render_monitor(monitor: Monitor) -> str:
+    outcome, recent = monitor.outcome, monitor.recent
+    scored = recent[recent["actual"].notna()]
+    return html.render(
+        "monitor.html",
+        monitor=monitor,
+        outcome=outcome,
+        clock=outcome.panel.clock,
+        origin=recent["origin"].max(),
+        error=_error_title(monitor),
+        baselines=_baselines(monitor),
+        intended=None if outcome.panel.classes else band(outcome.settings.quantiles),
+        issued=None if outcome.panel.classes else _issued(monitor),
+        labels=_freshest(scored).tail(MOST_LISTED)[::-1].to_dict("records"),
+        scores=Pane(_over_time(monitor)),
+        worse=monitor.worse.head(MOST_LISTED).to_dict("records"),
+        changes=_changes(monitor),
+    )
+
+
+def tuning_command(settings: Settings) -> str:
+    """The command line that makes a run with these settings."""
+    return shlex.join(provenance.command(settings))
+
+
+def _error_title(monitor: Monitor) -> str:
+    return "Share of wrong labels" if monitor.outcome.panel.classes else "MASE"
+
+
+def _baselines(monitor: Monitor) -> list[str]:
+    """The user's own forecast first, and then the best in the holdout."""
+    names = (name for name in monitor.outcome.summary.baselines if name in monitor.promised)
+    return sorted(names, key=lambda name: (name != words.BENCHMARK, monitor.promised[name]))
+
+
+def _menu(lines: pd.DataFrame, monitor: Monitor) -> Control:
+    panel = monitor.outcome.panel
+    keys = ["id"] * (len(panel.ids) > 1) + ["target"] * (len(panel.targets) > 1) or ["target"]
+    return Control("series", "Series", dict(enumerate(map(" · ".join, lines[keys].to_numpy()))))
+
+
+def _numbered(lines: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """The table's rows of these lines, each with its line's number as `series`."""
+    return lines.assign(series=np.arange(len(lines))).merge(table, on=_LINE)
+
+
+def _freshest(rows: pd.DataFrame) -> pd.DataFrame:
+    """For each time, the last forecast issued. The log is in the order of issue."""
+    return rows.drop_duplicates([*_LINE, "timestamp"], keep="last").sort_values("timestamp")
+
+
+def _timed(table: pd.DataFrame, monitor: Monitor, fields: dict[str, str]) -> pd.DataFrame:
+    codes, times = pd.factorize(table["timestamp"])
+    when = np.array([words.moment(time, monitor.outcome.panel.clock) for time in times], object)
+    numbers = {field: table[column].to_numpy(float) for field, column in fields.items()}
+    keys = {name: table[name].to_numpy() for name in ("series", "run") if name in table}
+    return pd.DataFrame(
+        keys | {"time": marks.ticks(table["timestamp"]), "when": when[codes]} | numbers
+    )
+
+
+def _issued(monitor: Monitor) -> Pane:
+    """Of the series that got worse, and then of the largest."""
+    sizes = monitor.recent.groupby(_LINE)["point"].mean().abs().nlargest(MOST_LINES).reset_index()
+    lines = pd.concat([monitor.worse[_LINE].head(MOST_LINES // 2), sizes[_LINE]]).drop_duplicates()
+    lines = lines.head(MOST_LINES)
+    table, levels = _numbered(lines, monitor.recent), monitor.outcome.settings.quantiles
+    quantiles = bands.fields([f"q{level}" for level in levels])
+    rows = _timed(_freshest(table), monitor, {"actual": "actual", "point": "point", **quantiles})
+    targets = monitor.outcome.panel.targets.names
+    axes = (
+        marks.time_axis(monitor.outcome.panel.clock),
+        targets[0] if len(targets) == 1 else "Value",
+    )
+    names = {"actual": ("Actual", marks.INK), "point": ("Forecast", bands.FORECAST)}
+    latest = Chart(
+        "Forecasts against actuals",
+        f"For each time, the last forecast that was issued for it. {bands.describe(levels)}",
+        bands.spec(rows, axes, names, levels, dots=len(rows) <= 60 * len(lines)),
+        rows,
+        {"when": "Time", "actual": "Actual", "point": "Forecast", **quantiles},
+    )
+    charts = {"latest": latest}
+    if monitor.outcome.splits.horizon > 1:
+        charts["every"] = _every_forecast(table, monitor, axes)
+    return Pane(charts, [_menu(lines, monitor)])
+
+
+def _every_forecast(table: pd.DataFrame, monitor: Monitor, axes: tuple[Spec, str]) -> Chart:
+    actuals = _timed(_freshest(table), monitor, {"actual": "actual"}).assign(run=-1)
+    table = table.drop_duplicates([*_LINE, "origin", "timestamp"], keep="last")
+    table = table.assign(run=pd.factorize(table["origin"], sort=True)[0])
+    newest = table["run"].max()
+    forecasts = _timed(table[table["run"] > newest - MOST_ORIGINS], monitor, {"point": "point"})
+    palette = {"Actual": marks.INK, "Latest forecast": bands.FORECAST, "Earlier": marks.GREY}
+
+    def line(field: str, key: str, only: str, width: float) -> Spec:
+        y, colour = marks.amount(field, axes[1], zero=False), marks.keyed(key, palette)
+        encoding = {"x": axes[0], "y": y, "color": colour, "detail": {"field": "run"}}
+        return marks.layer("line", encoding, only, strokeWidth=width)
+
+    spec = marks.plot(
+        line("point", "Earlier", f"datum.run >= 0 && datum.run < {newest}", 0.75),
+        line("actual", "Actual", "datum.run < 0", 1.5),
+        line("point", "Latest forecast", f"datum.run == {newest}", 2),
+    )
+    caption = "A line for each recent forecast. Lines that lie apart mean that it keeps changing."
+    return Chart("Forecast by forecast", caption, spec, pd.concat([actuals, forecasts]))
+
+
+def _over_time(monitor: Monitor) -> dict[str, Chart]:
+    if not len(monitor.over_time):
+        return {}
+    named = [(name, words.baseline_title(name).capitalize()) for name in _baselines(monitor)]
+    lines = {name: (title, c) for (name, title), c in zip(named, _BASELINE_COLOURS, strict=False)}
+    about = "The mean over all series, and all forecasts for each time."
+    charts = {"error": _score(monitor, "error", _error_title(monitor), about, lines)}
+    if not monitor.outcome.panel.classes:
+        about = "Forecast minus actual, on MASE's scale. Above zero, the forecasts were too high."
+        charts["bias"] = _score(monitor, "bias", "Bias", about, {})
+        intended = words.percent(band(monitor.outcome.settings.quantiles))
+        about = f"The share of actuals inside the band, which should be {intended}."
+        charts["coverage"] = _score(monitor, "coverage", "Coverage", about, {})
+    return charts
+
+
+def _score(
+    monitor: Monitor, field: str, title: str, caption: str, others: dict[str, tuple[str, str]]
+) -> Chart:
+    lines = others | {field: ("Live", marks.BLUE)}
+    rows = _timed(monitor.over_time.tail(MOST_DATES), monitor, {name: name for name in lines})
+    palette = dict(reversed(lines.values())) | {_PROMISE: marks.ORANGE}
+    x, layers = marks.time_axis(monitor.outcome.panel.clock), []
+    for name, (key, _) in lines.items():
+        encoding = {"x": x, "y": marks.amount(name, title), "color": marks.keyed(key, palette)}
+        layers.append(marks.layer("line", encoding, strokeWidth=1.75 if name == field else 1))
+        layers += [marks.layer("circle", encoding, size=20, opacity=1)] * (len(rows) <= 60)
+    if np.isfinite(promised := monitor.promised[field]):
+        rule = marks.reference("y", promised, strokeDash=[5, 4])
+        layers.append(
+            rule | {"encoding": rule["encoding"] | {"color": marks.keyed(_PROMISE, palette)}}
+        )
+    headings = {name: key for name, (key, _) in lines.items()}
+    tooltip = marks.tips(when="Time") + marks.number_tips(**headings)
+    layers.append(marks.layer("rule", {"x": x, "tooltip": tooltip}, strokeWidth=8, opacity=0))
+    return Chart(
+        f"{title} over time", caption, marks.plot(*layers), rows, {"when": "Time"} | headings
+    )
+
+
+def _changes(monitor: Monitor) -> Pane | None:
+    moved = monitor.changes[
+        monitor.changes["change"].abs() > 1e-9 * monitor.changes["change"].abs().max()
+    ]
+    if not len(moved):
+        return None
+    lines = moved[_LINE].drop_duplicates()
+    rows = _numbered(lines, moved).sort_values("change", key=abs, ascending=False)
+    rows = rows[["series", "driver", "change"]].astype({"change": float})
+    colour = {"condition": {"test": "datum.change > 0", "value": marks.ORANGE}, "value": marks.BLUE}
+    encoding = {
+        "y": marks.named_rows("driver"),
+        "x": marks.amount("change", "Change in the mean forecast"),
+        "color": colour,
+        "tooltip": marks.tips(driver="Driver") + marks.number_tips(change="Change"),
+    }
+    spec = marks.plot(
+        marks.layer("bar", encoding, size=12), marks.zero_line("x"), height={"step": 40}
+    )
+    caption = (
+        "Each driver's contribution now, less that in the previous forecast, over the first dates "
+        "that both cover. They add up to the change, for the series that changed most."
+    )
+    chart = Chart(
+        "The change by driver", caption, spec, rows, {"driver": "Driver", "change": "Change"}
+    )
+    return Pane({"changes": chart}, [_menu(lines, monitor)])
