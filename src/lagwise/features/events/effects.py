@@ -1,18 +1,20 @@
 """An event's effect on each line, shrunk toward the panel's by empirical Bayes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.history import ratio
+from lagwise.features.events.lines import Lines
 from lagwise.features.events.robust import MAD_TO_DEVIATION, group_mean, group_median
-from lagwise.features.events.sightings import ENOUGH, Sightings
+from lagwise.features.events.sightings import ENOUGH, Cells, Sightings
 from lagwise.features.events.steps import YEAR
 
 _YEARLY_DECAY = 0.85  # of a sighting's weight
 _DRIFT = 0.15  # how much an effect is believed to vary between sightings, as a share of itself
 _WEEKEND = 0.7  # a weekday below this share of the others is taken for a day off
+_CLEARLY = 1.5  # a log likelihood ratio
 _WIDEST = 1.5
 _TINY = 1e-12
 
@@ -27,11 +29,22 @@ class Effect:
 
     lift: Floats
     flattening: Floats
+    added: Floats  # by line: where it is not zero, the event adds this much instead
     spread: float  # of the factor at the next sighting, as a share of its `stake`
 
     def factors(self, lines: Ints, slots: Ints, shares: Floats, amounts: Floats) -> Floats:
         whole = (1 + self.lift[lines, slots]) * shares ** -self.flattening[lines]
         return 1 + amounts * (whole - 1)
+
+    def at(self, lines: Lines, cells: Cells) -> Floats:
+        """The factors at steps of the lines that it was measured on."""
+        shares, slots = _shares(lines, cells), lines.steps.slot[cells.positions]
+        return self.factors(cells.lines, slots, shares, cells.amounts)
+
+    @property
+    def typical(self) -> float:
+        """The panel's lift, over the whole day."""
+        return float(self.lift[-1].mean())
 
 
 def stake(factors: Floats) -> Floats:
@@ -40,15 +53,32 @@ def stake(factors: Floats) -> Floats:
 
 
 def estimate(seen: Sightings) -> Effect:
-    lines, cells = seen.of, seen.cells
-    shares = lines.profile[cells.lines, lines.steps.phase[cells.positions]]
+    cells, shares = seen.cells, _shares(seen.of, seen.cells)
     lift, spread = _pooled(seen, seen.lifts())
     flattening = _flattening(seen, np.log(shares), lift)
     scale = shares ** -flattening[cells.lines]
     if flattening.any():
         lift, spread = _pooled(seen, seen.lifts(scale))
     by_slot = (1 + lift[:, None]) * _shape(seen, scale * (1 + lift[cells.lines]))
-    return Effect((by_slot - 1).clip(-1), flattening, spread)
+    return Effect((by_slot - 1).clip(-1), flattening, np.zeros_like(lift), spread)
+
+
+def with_amounts(effect: Effect, seen: Sightings) -> Effect:
+    """Additive, if amounts fit the sightings clearly better than factors, or a line is sparse."""
+    size, line, weights = len(effect.added), seen.lines, _weights(seen)
+    if seen.of.steps.is_fine or effect.typical <= 0:
+        return effect
+    level, amounts = seen.mean(seen.expected), seen.mean(seen.cells.amounts)
+    actual = level * seen.lifts()
+    fitted = level * (seen.mean(effect.at(seen.of, seen.cells)) - 1) / amounts
+    added = group_mean(line, np.clip(actual, fitted / 2, 2 * fitted), weights, size)
+    misses = [np.minimum(np.abs(actual - one) / level, 1) for one in (fitted, added[line])]
+    by_factor, by_amount = (np.mean(miss**2 + seen.noise**2) for miss in misses)
+    lines = len(np.unique(line))
+    gain = (len(seen) - lines) / np.sqrt(lines) / 2 * np.log(by_factor / by_amount)
+    sparse = np.append(seen.of.sparse, False)
+    added = np.where(sparse, group_mean(line, fitted, weights, size), added * (gain > _CLEARLY))
+    return replace(effect, added=np.nan_to_num(added).clip(0))
 
 
 def borrowed(effects: list[Effect], count: int) -> Effect | None:
@@ -59,7 +89,11 @@ def borrowed(effects: list[Effect], count: int) -> Effect | None:
     flattening = np.median([one.flattening for one in effects], axis=0)
     typical, each = np.median(lifts, axis=0), lifts[:, -1].mean(axis=1)
     spread = min(each.std() / (stake(1 + typical[-1].mean()) + _TINY), _WIDEST)
-    return Effect(typical, flattening, float(spread))
+    return Effect(typical, flattening, 0 * flattening, float(spread))
+
+
+def _shares(lines: Lines, cells: Cells) -> Floats:
+    return lines.profile[cells.lines, lines.steps.phase[cells.positions]]
 
 
 def _weights(seen: Sightings) -> Floats:

@@ -1,6 +1,6 @@
 """How unlikely it is that ordinary days would agree as well as an event's sightings do."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri, xlogy
@@ -8,12 +8,12 @@ from scipy.special import log_ndtr, ndtri, xlogy
 from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.history import ratio
 from lagwise.features.events.lines import Lines
-from lagwise.features.events.robust import MAD_TO_DEVIATION, quantile, ranked, winsorized
+from lagwise.features.events.robust import MAD_TO_DEVIATION, quantile, winsorized
 from lagwise.features.events.rules import Event, rule_dates, unasked
 from lagwise.features.events.sightings import ENOUGH, Cells, Sightings
 from lagwise.features.events.steps import Steps
 
-_AGREEING = (2 / 3, 0.85, 1)  # shares of the sightings; the rest may have been spoiled
+_AGREEING = np.array([2 / 3, 0.85, 1])  # shares of the sightings; the rest may have been spoiled
 _LATELY = 1.5  # more evidence is asked of an event that only its latest sightings show
 _TIED = 0.3  # scores this close share a rank
 _ROW_APART = 1000.0  # more than any tamed score
@@ -24,16 +24,13 @@ def evidence(scores: Floats) -> Floats:
 
     It is Chernoff's bound on the binomial tail, so one huge score proves nothing.
     """
-    count = np.isfinite(scores).sum(axis=-1)
-    ordered = np.sort(scores * _side(scores), axis=-1)
-    best = np.zeros(count.shape)
-    for share in _AGREEING:
-        agreeing = np.maximum(np.ceil(share * count), np.minimum(count, ENOUGH)).astype(int)
-        log_chance, rest = log_ndtr(-ranked(ordered, count - agreeing)), count - agreeing
-        found = xlogy(agreeing, ratio(agreeing, count)) - agreeing * log_chance
-        found += xlogy(rest, ratio(rest, count)) - xlogy(rest, -np.expm1(log_chance))
-        best = np.fmax(best, np.where(np.exp(log_chance) * count < agreeing, found, 0))
-    return best
+    count = np.isfinite(scores).sum(axis=-1, keepdims=True)
+    agreeing = np.maximum(np.ceil(_AGREEING * count), np.minimum(count, ENOUGH)).astype(int)
+    ordered, rest = np.sort(scores * _side(scores), axis=-1), count - agreeing
+    log_chance, share = log_ndtr(-np.take_along_axis(ordered, rest, -1)), ratio(agreeing, count)
+    found = xlogy(agreeing, share) - agreeing * log_chance
+    found += xlogy(rest, 1 - share) - xlogy(rest, -np.expm1(log_chance))
+    return np.asarray(np.where(np.exp(log_chance) < share, found, 0).max(axis=-1))
 
 
 def with_latest(scores: Floats) -> Floats:
@@ -107,6 +104,7 @@ class Scores:
         hidden[cells.index] = True
         return self.lines.usual(*cells.index, hidden)
 
+    @cached_property
     def screened(self) -> dict[Event, float]:
         """The evidence for each rule that is tried unasked, all at once."""
         found: dict[Event, float] = {}
@@ -131,6 +129,8 @@ class Scores:
 
     def _unskewed(self, each: Floats) -> Floats:
         """Most days of a sparse line lie a little below its mean, so it is scored by rank."""
+        if not self.lines.sparse.any():
+            return each
         lines, dates = np.nonzero(np.isfinite(each) & self.lines.sparse[:, None])
         at, first = each[lines, dates] + _ROW_APART * lines, lines * len(self._ladder) // len(each)
         rank = sum(np.searchsorted(self._ladder, at + tie) - first for tie in (-_TIED, _TIED)) / 2

@@ -10,19 +10,19 @@ from lagwise.core.forecasts import Training
 from lagwise.core.panel import Panel
 from lagwise.features.calendar import labelled_by_end
 from lagwise.features.events import given
-from lagwise.features.events.effects import Effect, borrowed, estimate
+from lagwise.features.events.effects import Effect, borrowed, estimate, with_amounts
 from lagwise.features.events.found import Found
 from lagwise.features.events.lines import Lines
 from lagwise.features.events.marks import Marker
-from lagwise.features.events.rules import GIVEN, Event
-from lagwise.features.events.selection import Selection, factors_at
-from lagwise.features.events.sightings import Sightings, cells_of
+from lagwise.features.events.rules import GIVEN, Event, unasked
+from lagwise.features.events.selection import Selection
+from lagwise.features.events.sightings import Locator, Sightings
 from lagwise.features.events.steps import Steps, steps_of
 
 # Events are chosen on a sample of a large panel, and then measured on all of it.
-_SAMPLE_CELLS, _SAMPLE_LINES = 250_000, 100
+_SAMPLE_CELLS, _SAMPLE_LINES, _FEWEST_SAMPLED = 250_000, 100, 4
 _SAMPLED_FOR_EACH = 8  # series of an event that the sample would miss
-_SHORTEST = 8
+_SHORTEST, _FEWEST_DAYS = 8, 40  # steps for a named event, and days for one by rule
 
 
 def find_events(panel: Panel, training: Training, holidays: str | None, reach: int) -> Found:
@@ -36,18 +36,21 @@ def find_events(panel: Panel, training: Training, holidays: str | None, reach: i
     columns = given.flag_columns(panel, seen)
     named = [*given.rare_labels(columns), *given.named(marker)]
     nothing = Found(by_end, {column: list(shares) for column, shares in columns.items()})
-    if seen.sum(axis=1).max() < _SHORTEST or not (named or 0 < marker.steps.days <= 100):
+    may_recur = marker.steps.days * seen.any(axis=0).sum() > _FEWEST_DAYS and unasked(marker.steps)
+    if seen.sum(axis=1).max() < _SHORTEST or not (named or may_recur):
         return nothing
     sample = _sample(seen, named, marker)
     few = panel.take(sample)
     selections = [
-        Selection(_lines(few, seen[sample], steps), Marker(few, steps, holidays), columns)
+        Selection(_locator(few, seen[sample], steps, holidays), columns)
         for steps in _readings(marker)
     ]
-    selection = max(selections, key=lambda one: _support(one, by_end) if len(selections) > 1 else 0)
-    came = [event for event in named if len(selection.cells(event).lines)]
-    once = [event for event in came if selection.is_unsettled(event)]
-    steps, events = selection.lines.steps, selection.select()
+    selection = (
+        max(selections, key=lambda one: _support(one, by_end)) if selections[1:] else selections[0]
+    )
+    came = [event for event in named if len(selection.locator.cells(event))]
+    once = [event for event in came if selection.judge.struck_once(event)]
+    steps, events = selection.steps, selection.select()
     found = replace(
         nothing,
         by_end=steps.by_end,
@@ -56,9 +59,10 @@ def find_events(panel: Panel, training: Training, holidays: str | None, reach: i
     )
     if not events:
         return found
-    lines = _lines(panel, seen, steps)
+    locator = _locator(panel, seen, steps, holidays)
+    lines = locator.lines
     values = panel.targets.values[seen]
-    effects = _measured(events, lines, Marker(panel, steps, holidays))
+    effects = _measured(events, locator)
     return replace(
         found,
         ids=panel.ids,
@@ -70,10 +74,11 @@ def find_events(panel: Panel, training: Training, holidays: str | None, reach: i
     )
 
 
-def _lines(panel: Panel, seen: Bools, steps: Steps) -> Lines:
+def _locator(panel: Panel, seen: Bools, steps: Steps, holidays: str | None) -> Locator:
     stop = np.flatnonzero(seen.any(axis=0))[-1] + 1
     values = np.where(seen[:, :stop, None], panel.targets.values[:, :stop], np.nan)
-    return Lines(values.swapaxes(1, 2).reshape(-1, stop), steps, panel.season)
+    lines = Lines(values.swapaxes(1, 2).reshape(-1, stop), steps, panel.season)
+    return Locator(lines, Marker(panel, steps, holidays))
 
 
 def _sample(seen: Bools, named: list[Event], marker: Marker) -> Ints:
@@ -81,7 +86,7 @@ def _sample(seen: Bools, named: list[Event], marker: Marker) -> Ints:
     count, targets = seen.sum(axis=1), len(marker.panel.targets)
     order = np.random.default_rng(0).permutation(len(seen))
     order = order[np.argsort(count[order] < 0.7 * count.max(), kind="stable")]
-    size = max(min(_SAMPLE_CELLS // count.max(), _SAMPLE_LINES) // targets, _SAMPLED_FOR_EACH)
+    size = max(min(_SAMPLE_CELLS // count.max(), _SAMPLE_LINES) // targets, _FEWEST_SAMPLED)
     chosen = [order[:size]]
     for event in named if size < len(order) else ():
         marks = marker.marks(event)
@@ -103,13 +108,14 @@ def _readings(marker: Marker) -> list[Steps]:
 
 def _support(selection: Selection, custom: bool) -> float:
     """How well the named days show under a reading of the labels. Custom has a head start."""
-    margins = [selection.margin(event) for event in given.named(selection.marker)]
-    return max(0, *margins) + GIVEN * (selection.lines.steps.by_end == custom)
+    named = given.named(selection.locator.marker)
+    margins = [selection.judge.verdict(event, GIVEN).margin for event in named]
+    return max([0, *margins]) + GIVEN * (selection.steps.by_end == custom)
 
 
-def _measured(events: list[Event], lines: Lines, marker: Marker) -> dict[Event, Effect]:
+def _measured(events: list[Event], locator: Locator) -> dict[Event, Effect]:
     """By backfitting: events that share a step are each measured on what the others leave."""
-    cells = {event: cells_of(marker.marks(event), lines) for event in events}
+    lines, cells = locator.lines, {event: locator.cells(event) for event in events}
     marked = np.zeros(lines.values.shape, dtype=np.uint8)
     for some in cells.values():
         marked[some.index] += 1
@@ -124,8 +130,8 @@ def _measured(events: list[Event], lines: Lines, marker: Marker) -> dict[Event, 
         some = cells[event]
         others = product[some.index] / own[event]
         if len(seen := Sightings(lines, noise, some, usual[some.index], others)):
-            effects[event] = estimate(seen)
-            own[event] = np.maximum(factors_at(effects[event], lines, some), 1e-4)
+            effects[event] = with_amounts(estimate(seen), seen)
+            own[event] = np.maximum(effects[event].at(lines, some), 1e-4)
             product[some.index] = others * own[event]
     return {event: _rounded(effect) for event, effect in effects.items()}
 

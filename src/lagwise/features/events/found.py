@@ -33,6 +33,7 @@ class Found:
                 "event": asdict(event) | {"key": list(event.key), "span": list(event.span)},
                 "lift": effect.lift.tolist(),
                 "flattening": effect.flattening.tolist() if effect.flattening.any() else 0,
+                "added": effect.added.tolist() if effect.added.any() else 0,
                 "spread": effect.spread,
             }
             for event, effect in self.effects.items()
@@ -46,6 +47,7 @@ class Found:
         for one in state["effects"]:
             rule, lift = one["event"], np.array(one["lift"])
             event = Event(**rule | {"key": tuple(rule["key"]), "span": tuple(rule["span"])})
-            effects[event] = Effect(lift, np.zeros(len(lift)) + one["flattening"], one["spread"])
+            flattening, added = (np.zeros(len(lift)) + one[key] for key in ("flattening", "added"))
+            effects[event] = Effect(lift, flattening, added, one["spread"])
         arrays = {name: np.array(state[name]) for name in _ARRAYS}
         return cls(**state | arrays | {"ids": tuple(state["ids"]), "effects": effects})

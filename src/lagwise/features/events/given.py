@@ -89,9 +89,9 @@ def _neighbours(event: Event, marker: Marker) -> Iterator[tuple[Event, float]]:
             yield event.moved(days), NEARBY + 0.2 * abs(days)
 
 
-def beside_days_off(dates: Iterable[Event], marker: Marker) -> Candidates:
+def beside_days_off(dates: Iterable[tuple[int, int]], marker: Marker) -> Candidates:
     """Bridge days and days off in lieu, around the listed holidays and these fixed dates."""
-    key = tuple(sorted(100 * event.key[0] + event.key[1] for event in dates))
+    key = tuple(sorted(100 * month + day for month, day in dates))
     if not marker.steps.is_daily or not (key or any(marker.holidays)):
         return {}
     return {Event(kind, key, title): GIVEN + 1 for kind, title in _BESIDE_TITLES.items()}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from lagwise.core.arrays import Floats, Ints
-from lagwise.core.forecasts import ANNOTATION_COLUMNS
+from lagwise.core.forecasts import ANNOTATION_COLUMNS, Forecasts
 from lagwise.features.events import given
 from lagwise.features.events.placed import Placed
 from lagwise.features.events.rules import Event
@@ -23,8 +23,9 @@ def occurrences(placed: Placed, series: Ints, positions: Ints, ordinary: Floats)
     parts = []
     for target in range(len(placed.panel.targets)):
         cells = (series, positions, np.full(len(series), target))
-        point = ordinary[:, target].copy()
-        for change in placed.put_back(cells, point, np.empty((len(point), 0)), np.empty(0)):
+        for change in placed.put_back(cells, Forecasts.of_points(ordinary[:, target].copy())):
+            if change.event.faint:
+                continue
             which, at = series[change.rows], positions[change.rows]
             starts = np.flatnonzero(np.diff(which, prepend=-1) | (np.diff(at, prepend=-2) != 1))
             columns = (
@@ -41,7 +42,9 @@ def warnings(placed: Placed, series: Ints, positions: Ints) -> tuple[str, ...]:
     found, marker = placed.found, placed.marker
     learned = np.zeros(len(series), dtype=bool)
     for event in found.effects:
-        learned[marker.marks(event).at(series, positions)[0]] |= event.kind not in _POOLS
+        learned[marker.marks(event).at(series, positions)[0]] |= not (
+            event.faint or event.kind in _POOLS
+        )
     never, once = [], []
     for event in _unknown(placed, series, positions):
         rows, _ = marker.marks(event).at(series, positions)

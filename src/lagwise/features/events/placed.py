@@ -1,12 +1,14 @@
 """Found events on one panel's grid: taken out of its values, and put back into forecasts."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtri
 
 from lagwise.core.arrays import Floats, Ints
+from lagwise.core.forecasts import Forecasts
 from lagwise.core.history import History
 from lagwise.core.panel import Panel
 from lagwise.features.events.effects import stake
@@ -23,7 +25,7 @@ class Change:
 
     event: Event
     rows: Ints
-    factors: Floats
+    amounts: Floats
     point: Floats
     offsets: Floats
 
@@ -44,12 +46,15 @@ class Placed:
         """With every event taken out. Each value depends on no other."""
         values = self.panel.targets.values.copy()
         lost = np.zeros(values.shape, dtype=bool)
-        for event in self.found.effects:
+        for event, effect in self.found.effects.items():
             series, positions, amounts = self.cells(event)
             lines, before = self._lines[series], values[series, positions]
             factors = self._factors(event, lines, positions[:, None], amounts[:, None])
             shift = self.found.shift[lines]
             after = (before + shift) / np.maximum(factors, NEAR_ZERO) - shift
+            # An amount taken from a sparse line would leave all of the event's noise behind.
+            added = effect.added[lines] * amounts[:, None] * (shift == 0)
+            after = np.where(added > 0, before - added, after)
             after = np.where(self.found.signed[lines] | (before < 0), after, after.clip(0))
             values[series, positions] = np.where(self.found.whole, after.round(), after)
             lost[series, positions] |= factors < NEAR_ZERO
@@ -63,27 +68,29 @@ class Placed:
         return series[inside], positions[inside], amounts[inside]
 
     def put_back(
-        self, cells: tuple[Ints, Ints, Ints], point: Floats, offsets: Floats, scores: Floats
-    ) -> Iterator[Change]:
-        """Changes `point` (row) and `offsets` (row, level) in place, one event after another.
+        self, cells: tuple[Ints, Ints, Ints], made: Forecasts, levels: Sequence[float] = ()
+    ) -> list[Change]:
+        """Changes `made`, a flat list of forecasts, in place and one event after another.
 
-        `cells` has each row's series, position and target, and `scores` each level's normal score.
+        `cells` has each forecast's series, position and target.
         """
-        series, positions, targets = cells
+        (series, positions, targets), scores, changes = cells, ndtri(levels), []
         for event, effect in self.found.effects.items():
             rows, amounts = self.marker.marks(event).at(series, positions)
-            if not len(rows):
-                continue
             lines = self._lines[series[rows], targets[rows]]
             factors = self._factors(event, lines, positions[rows], amounts)
-            level = point[rows] + self.found.shift[lines]
-            scaled = offsets[rows] * factors[:, None]
-            doubt = np.outer(effect.spread * stake(factors) * level, scores)
+            level, added = made.point[rows] + self.found.shift[lines], effect.added[lines] * amounts
+            factors = np.where(added > 0, 1, factors)
+            scaled = made.offsets[rows] * factors[:, None]
+            doubt = np.outer(effect.spread * (stake(factors) * level + added), scores)
             widened = scaled + np.sign(scores) * (np.hypot(scaled, doubt) - np.abs(scaled))
-            change = Change(event, rows, factors, level * (factors - 1), widened - offsets[rows])
-            point[rows] += change.point
-            offsets[rows] = widened
-            yield change
+            moved = level * (factors - 1) + added, widened - made.offsets[rows]
+            made.point[rows] += moved[0]
+            made.offsets[rows] = widened
+            if made.centres is not None:
+                made.centres[rows] *= factors[:, None]
+            changes += [Change(event, rows, amounts, *moved)] if len(rows) else []
+        return changes
 
     def _factors(self, event: Event, lines: Ints, positions: Ints, amounts: Floats) -> Floats:
         shares = self.found.profile[lines, self.steps.phase[positions]]

@@ -9,18 +9,12 @@ MAD_TO_DEVIATION = 1.4826
 _FEWEST = 6  # values from which a spread is measured
 
 
-def ranked(ordered: Floats, rank: Ints) -> Floats:
-    """One value from each sorted row."""
-    index = np.clip(rank, 0, ordered.shape[-1] - 1)[..., None]
-    return np.take_along_axis(ordered, index, axis=-1)[..., 0]
-
-
 def quantile(values: Floats, level: float) -> Floats:
     """The nearest value of each row. NumPy's `nanquantile` would loop over the rows."""
     if not values.shape[-1]:
         return np.full(values.shape[:-1], np.nan)
-    count = np.isfinite(values).sum(axis=-1)
-    return ranked(np.sort(values, axis=-1), np.rint(level * (count - 1)).astype(int))
+    rank = np.rint(level * (np.isfinite(values).sum(axis=-1, keepdims=True) - 1)).astype(int)
+    return np.take_along_axis(np.sort(values, axis=-1), rank, axis=-1)[..., 0]
 
 
 def trimmed_mean(values: Floats) -> Floats:
@@ -55,11 +49,12 @@ def winsorized(values: Floats, skewed: Bools) -> tuple[Floats, Floats]:
 
 def group_median(groups: Ints, values: Floats, size: int) -> Floats:
     """Of two middle values, the one nearer zero, so that one wild value of two does not count."""
-    ordered = np.append(values[np.lexsort((values, groups))], np.nan)
-    count = np.bincount(groups, minlength=size)
-    start = np.where(count > 0, count.cumsum() - count, len(values))
-    low, high = ordered[start + np.maximum(count - 1, 0) // 2], ordered[start + count // 2]
-    return np.clip(0, low, high)
+    order, count = np.argsort(groups, kind="stable"), np.bincount(groups, minlength=size)
+    rows, table = groups[order], np.full((size, count.max(initial=1)), np.nan)
+    table[rows, np.arange(len(rows)) - (count.cumsum() - count)[rows]] = values[order]
+    table.sort()
+    every = np.arange(size)
+    return np.clip(0, table[every, (count - 1) // 2], table[every, count // 2])
 
 
 def group_mean(groups: Ints, values: Floats, weights: Floats, size: int) -> Floats:

@@ -16,10 +16,13 @@ SOURCE = "events"
 # The evidence that an event must show, as minus the logarithm of a p-value. A kind with more
 # members needs more, so that all of them together pass by chance in few data sets.
 GIVEN, NEARBY, CUSTOMARY, ANY_DATE, FAR_FETCHED = 6.0, 8.5, 9.0, 11.5, 13.5
+FAINT = 4.5  # for events that count only in bulk
 _MONTHS = "January February March April May June July August September October November December"
 _WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _NTH = {1: "first", 2: "second", 3: "third", 4: "fourth", -1: "last"}
-_CUSTOMARY_DATES = {(12, 24), (12, 25), (12, 26), (12, 31), (1, 1)}
+# Weeks often cannot tell a feast from its eve, and then the feast wins.
+_CUSTOMARY_DATES = dict.fromkeys([(12, 24), (12, 26), (12, 31)], CUSTOMARY + 0.1)
+_CUSTOMARY_DATES |= dict.fromkeys([(12, 25), (1, 1)], CUSTOMARY)
 _THANKSGIVING = (11, 4, 3)
 _FEASTS = {
     -48,
@@ -47,10 +50,13 @@ class Event:
     title: str
     span: tuple[int, int] = (0, 0)
     source: str = SOURCE
+    faint: bool = False  # it helps together with others, but alone it may be chance
 
     @property
     def name(self) -> str:
         low, high = self.span
+        if self.faint:
+            return "minor days of the year"
         if low != high:
             return f"the {high - low + 1} days {'before' if low < 0 else 'from'} {self.title}"
         if not low:
@@ -108,7 +114,7 @@ def _fixed_dates() -> Iterator[tuple[Event, float]]:
     for date in pd.date_range("2000-01-01", "2000-12-31"):
         key = (date.month, date.day)
         event = Event("date", key, f"{date.day} {_MONTHS.split()[date.month - 1]}")
-        yield event, CUSTOMARY if key in _CUSTOMARY_DATES else ANY_DATE
+        yield event, _CUSTOMARY_DATES.get(key, ANY_DATE)
 
 
 def _nth_weekdays(steps: Steps) -> Iterator[tuple[Event, float]]:

@@ -1,13 +1,15 @@
 """The times that an event was seen, each beside what was usual then."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from lagwise.core.arrays import Floats, Ints
+from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.features.events.lines import Lines, Noise
-from lagwise.features.events.marks import Marks
+from lagwise.features.events.marks import Marker, Marks
+from lagwise.features.events.rules import Event
 
 # A step that other events leave less of than this says nothing about its level.
 NEAR_ZERO = 0.2
@@ -24,6 +26,9 @@ class Cells:
     amounts: Floats
     began: Ints
 
+    def __len__(self) -> int:
+        return len(self.lines)
+
     def __getitem__(self, rows: np.ndarray) -> "Cells":
         return Cells(self.lines[rows], self.positions[rows], self.amounts[rows], self.began[rows])
 
@@ -32,17 +37,32 @@ class Cells:
         return self.lines, self.positions
 
 
-def cells_of(marks: Marks, lines: Lines) -> Cells:
-    """The marked steps that have a value."""
-    targets = len(lines.values) // len(marks.rows)
-    line, positions, amounts = Marks(
-        marks.rows.repeat(targets), marks.positions, marks.amounts
-    ).cells()
-    units = lines.steps.units[positions]
-    starts = (np.diff(line, prepend=-1) > 0) | (np.diff(units, prepend=0) > 1)
-    cells = Cells(line, positions, amounts, units[starts][starts.cumsum() - 1])
-    cells = cells[positions < lines.values.shape[1]]
-    return cells[np.isfinite(lines.values[cells.index])]
+class Locator:
+    """Finds the steps of an event that have a value."""
+
+    def __init__(self, lines: Lines, marker: Marker) -> None:
+        self.lines, self.marker = lines, marker
+        self._cells: dict[Event, Cells] = {}
+
+    def cells(self, event: Event) -> Cells:
+        if event not in self._cells:
+            self._cells[event] = self._find(self.marker.marks(event))
+        return self._cells[event]
+
+    def marked(self, events: Iterable[Event]) -> Bools:
+        marked = np.zeros(self.lines.values.shape, dtype=bool)
+        for event in events:
+            marked[self.cells(event).index] = True
+        return marked
+
+    def _find(self, marks: Marks) -> Cells:
+        rows = marks.rows.repeat(len(self.marker.panel.targets))
+        lines, positions, amounts = Marks(rows, marks.positions, marks.amounts).cells()
+        units = self.lines.steps.units[positions]
+        starts = (np.diff(lines, prepend=-1) > 0) | (np.diff(units, prepend=0) > 1)
+        cells = Cells(lines, positions, amounts, units[starts][starts.cumsum() - 1])
+        cells = cells[positions < self.lines.values.shape[1]]
+        return cells[np.isfinite(self.lines.values[cells.index])]
 
 
 class Sightings:

@@ -1,12 +1,11 @@
 """Takes recurring events out of the history, and puts them back into the forecast."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from lagwise.core.arrays import Floats, Ints
 from lagwise.core.forecasts import (
@@ -16,6 +15,7 @@ from lagwise.core.forecasts import (
     Origins,
     Picks,
     State,
+    Term,
     Training,
     Trusted,
 )
@@ -56,17 +56,19 @@ class EventLayer(Layer):
         if not self.found.effects:
             return inner
         rows, steps, targets = np.indices(inner.point.shape).reshape(3, -1)
-        point, levels = inner.point.flatten(), self.task.levels[: inner.offsets.shape[-1]]
-        offsets = inner.offsets.reshape(len(point), len(levels)).copy()
-        self._put_back(history, Picks(origins[rows], steps, targets), point, offsets, levels)
-        shaped = point.reshape(inner.point.shape), offsets.reshape(inner.offsets.shape)
-        return replace(inner, point=shaped[0], offsets=shaped[1])
+        arrays = {name: array for name, array in vars(inner).items() if array is not None}
+        flat = {
+            name: a.reshape(len(rows), *a.shape[3:]).astype(float) for name, a in arrays.items()
+        }
+        levels = self.task.levels[: inner.offsets.shape[-1]]
+        self._put_back(history, Picks(origins[rows], steps, targets), Forecasts(**flat), levels)
+        return Forecasts(**{name: flat[name].reshape(a.shape) for name, a in arrays.items()})
 
     def explain(self, history: History, picks: Picks) -> Contributions:
         inner = self.inner.explain(self.ordinary(history), picks)
         if not self.found.effects:
             return inner
-        changes = self._put_back(history, picks, _sums(inner, picks), np.empty((len(picks), 0)), ())
+        changes = self._put_back(history, picks, Forecasts.of_points(_sums(inner, picks)))
         return _with_terms(inner, ((change, change.point) for change in changes))
 
     def explain_offset(self, history: History, picks: Picks, level: int) -> Contributions | None:
@@ -74,8 +76,8 @@ class EventLayer(Layer):
         if inner is None or not self.found.effects:
             return inner
         point = _sums(self.inner.explain(self.ordinary(history), picks), picks)
-        offsets, levels = _sums(inner, picks)[:, None], (self.task.levels[level],)
-        changes = self._put_back(history, picks, point, offsets, levels)
+        made = Forecasts(point, _sums(inner, picks)[:, None])
+        changes = self._put_back(history, picks, made, [self.task.levels[level]])
         return _with_terms(inner, ((change, change.offsets[:, 0]) for change in changes))
 
     def annotate(self, history: History, origins: Origins) -> Annotations:
@@ -111,16 +113,11 @@ class EventLayer(Layer):
         return history.cached(key, lambda: Placed(self.found, panel, holidays, reach), large=True)
 
     def _put_back(
-        self,
-        history: History,
-        picks: Picks,
-        point: Floats,
-        offsets: Floats,
-        levels: Iterable[float],
+        self, history: History, picks: Picks, made: Forecasts, levels: Sequence[float] = ()
     ) -> list[Change]:
         positions = picks.origins.at + self.task.gap + picks.steps
-        cells, scores = (picks.origins.series, positions, picks.targets), ndtri(list(levels))
-        return list(self._placed(history, positions).put_back(cells, point, offsets, scores))
+        cells = (picks.origins.series, positions, picks.targets)
+        return self._placed(history, positions).put_back(cells, made, levels)
 
     def _occurrences(self, history: History, origins: Origins) -> pd.DataFrame:
         """Of a large panel, those of the largest series."""
@@ -154,19 +151,11 @@ def _sums(contributions: Contributions, picks: Picks) -> Floats:
 
 
 def _with_terms(inner: Contributions, terms: Iterable[tuple[Change, Floats]]) -> Contributions:
-    """An event's value is the factor that it applies."""
-    tables = [
-        pd.DataFrame(
-            {
-                "pick": change.rows,
-                "feature": change.event.name,
-                "source": change.event.source,
-                "driver": change.event.source,
-                "value": change.factors,
-                "lag": np.nan,
-                "contribution": amounts,
-            }
+    """A term's value is how much of the event lies in the step."""
+    tables = [inner.table]
+    for change, amounts in terms:
+        term = Term(
+            change.event.name, change.event.source, change.event.source, amounts, change.amounts
         )
-        for change, amounts in terms
-    ]
-    return replace(inner, table=pd.concat([inner.table, *tables], ignore_index=True))
+        tables.append(Contributions.table_of([term], change.rows))
+    return replace(inner, table=pd.concat(tables, ignore_index=True))
