@@ -14,6 +14,7 @@ from lagwise.features.events.sightings import ENOUGH, Cells, Sightings
 from lagwise.features.events.steps import Steps
 
 _AGREEING = np.array([2 / 3, 0.85, 1])  # shares of the sightings; the rest may have been spoiled
+_CERTAIN = 5.0  # among scores this high, the rule with more sightings is the better one
 _LATELY = 1.5  # more evidence is asked of an event that only its latest sightings show
 _TIED = 0.3  # scores this close share a rank
 _ROW_APART = 1000.0  # more than any tamed score
@@ -26,7 +27,7 @@ def evidence(scores: Floats) -> Floats:
     """
     count = np.isfinite(scores).sum(axis=-1, keepdims=True)
     agreeing = np.maximum(np.ceil(_AGREEING * count), np.minimum(count, ENOUGH)).astype(int)
-    ordered, rest = np.sort(scores * _side(scores), axis=-1), count - agreeing
+    ordered, rest = np.sort(scores * _side(scores), axis=-1).clip(max=_CERTAIN), count - agreeing
     log_chance, share = log_ndtr(-np.take_along_axis(ordered, rest, -1)), ratio(agreeing, count)
     found = xlogy(agreeing, share) - agreeing * log_chance
     found += xlogy(rest, 1 - share) - xlogy(rest, -np.expm1(log_chance))
