@@ -13,7 +13,7 @@ from lagwise.features.events.robust import group_mean
 from lagwise.features.events.rules import GIVEN, Event
 from lagwise.features.events.sightings import ENOUGH, Locator, Sightings
 
-_EVENTFUL = 6  # events, from which a crowded time of year is no sign of chance
+EVENTFUL = 6  # events, from which a crowded time of year is no sign of chance
 _MANY_SERIES = 5  # that may vouch for a named event that came once
 _STRIKING = 3.3  # a normal score that ordinary days hardly reach
 _DISTINCT, _MANY_DATES = 1.5, 24  # a normal score, and the dates from which less will do
@@ -34,7 +34,7 @@ class Judge:
 
     def __init__(self, locator: Locator, known: Collection[Event] = ()) -> None:
         self._locator, self._lines = locator, locator.lines
-        self.is_eventful = len(known) >= _EVENTFUL
+        self._is_eventful = len(known) >= EVENTFUL
         self.scores = Scores(self._lines, locator.marked(known))
         self._factors = np.ones(self._lines.values.shape)
         self._usual: dict[Event, Floats] = {}
@@ -99,7 +99,7 @@ class Judge:
         middle, spread = self.scores.surroundings(verdict.row, positions)
         apart = np.median(verdict.scores - middle) * np.sign(np.median(verdict.scores))
         strength = evidence(verdict.scores / spread) - self.scores.handicap[verdict.row]
-        return bool(apart > _DISTINCT and (self.is_eventful or strength > verdict.bar))
+        return bool(apart > _DISTINCT and (self._is_eventful or strength > verdict.bar))
 
     def _contrast(self, seen: Sightings) -> float:
         """The share of sightings that count. A month's are only as good as its years without."""

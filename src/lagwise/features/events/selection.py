@@ -8,7 +8,7 @@ import pandas as pd
 
 from lagwise.features.events import given
 from lagwise.features.events.effects import Effect
-from lagwise.features.events.judging import Judge, Verdict
+from lagwise.features.events.judging import EVENTFUL, Judge, Verdict
 from lagwise.features.events.rules import FAINT, GIVEN, NEARBY, Candidates, Event, unasked
 from lagwise.features.events.sightings import ENOUGH, Locator
 
@@ -35,7 +35,7 @@ class Selection:
         earlier = {event: self._effects[event] for event in first}
         self.judge = Judge(self.locator, first)
         second = self._round(earlier)
-        return second + (self._faint(second) if self.judge.is_eventful else [])
+        return second + (self._faint(second) if len(second) >= EVENTFUL else [])
 
     def _round(self, earlier: dict[Event, Effect]) -> list[Event]:
         # Data that has shown some events is likely to have more.
@@ -85,7 +85,9 @@ class Selection:
         for event, effect in effects.items() if self.steps.is_daily else ():
             days = np.unique(self.steps.spans[0][self.locator.cells(event).positions])
             dates = pd.DatetimeIndex(days.astype("datetime64[D]"))
-            if len(dates) > 1 and dates.day.nunique() == dates.month.nunique() == 1:
+            is_fixed = len(dates) > 1 and dates.day.nunique() == dates.month.nunique() == 1
+            # A listed holiday is a day off already, and in its own region only.
+            if is_fixed and event.kind not in ("holiday", "other holidays"):
                 drops[dates[0].replace(year=2000)] = -effect.typical
         deep = max([_LARGE, *(_DAY_OFF * drop for drop in drops.values())])
 
