@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats, Ints
+from lagwise.core.arrays import Floats, Ints
 from lagwise.core.forecasts import Training
 from lagwise.core.history import read
 from lagwise.core.panel import Panel
