@@ -129,17 +129,17 @@ def _rows(
     """`effects` is (value, forecast, target)."""
     column, targets = grid.covariate.column(panel), panel.targets.names
     values = np.tile(grid.values[list(indices)], len(targets))
-    low, high = np.quantile(effects, _SPREAD, axis=1)
+    (low, high), mean = np.quantile(effects, _SPREAD, axis=1), effects.mean(axis=1)
     labels = [column.labels and column.shown(value) for value in values]
     return pd.DataFrame(
         {
             "target": pd.array(np.repeat(targets, len(indices)), dtype="str"),
             "column": column.name,
             "value": np.nan if column.labels else values,
-            "effect": effects.mean(axis=1).T.ravel(),
+            "effect": mean.T.ravel(),
             "label": pd.array(labels, dtype="str"),
-            "low": low.T.ravel(),
-            "high": high.T.ravel(),
+            "low": np.minimum(low, mean).T.ravel(),
+            "high": np.maximum(high, mean).T.ravel(),
             "share": np.tile(grid.shares[list(indices)], len(targets)),
             "delay": delay,
         }

@@ -30,7 +30,7 @@ class Sentences:
             said = self._of_choices(grid, effects)
         else:
             said = self._of_turn(grid, effects) or self._of_slope(grid, effects)
-        return [said, *self._of_delays(grid, table[table["delay"] > 0], effects)]
+        return [said, *self._of_delays(grid, table[table["delay"] > 0])]
 
     def of_interaction(self, found: Interaction) -> list[str]:
         if abs(found.effects[0] - found.effects[1]) <= self.negligible:
@@ -57,10 +57,11 @@ class Sentences:
         for word, turn in (("lowest", int(effects.argmin())), ("highest", int(effects.argmax()))):
             left, right = effects[[0, -1]] - effects[turn]
             if min(abs(left), abs(right)) > _TURN * np.ptp(effects):
+                first, last = (self._moved(change, each=False) for change in (left, right))
                 return (
                     f"With {self._name(grid)} near {self._shown(grid, turn)}, {self._target} is at "
-                    f"its {word}. It is {self._moved(left)} at {self._shown(grid, 0)}, and "
-                    f"{self._moved(right)} at {self._shown(grid, -1)}."
+                    f"its {word}. It is {first} at {self._shown(grid, 0)}, and {last} at "
+                    f"{self._shown(grid, -1)}."
                 )
         return None
 
@@ -69,7 +70,7 @@ class Sentences:
         if abs(effects[high] - effects[low]) < np.ptp(effects) / 3:  # it lies in the tails
             low, high = sorted((int(effects.argmin()), int(effects.argmax())))
         change, span = effects[high] - effects[low], grid.values[high] - grid.values[low]
-        step = 10.0 ** floor(log10(span))
+        step = 10.0 ** floor(log10(span / 2))
         return (
             f"With {self._name(grid)} at {self._shown(grid, high)} and not "
             f"{self._shown(grid, low)}, {self._target} is {self._moved(change)}: on average "
@@ -77,17 +78,19 @@ class Sentences:
             f"{self._name(grid)}."
         )
 
-    def _of_delays(self, grid: Grid, rows: pd.DataFrame, effects: np.ndarray) -> list[str]:
-        sizes = rows.groupby("delay")["effect"].agg(np.ptp)
-        whole = np.ptp(effects[[grid.typical, *grid.ends]])
-        if sizes.empty or sizes.max() <= self.negligible or whole <= self.negligible:
+    def _of_delays(self, grid: Grid, rows: pd.DataFrame) -> list[str]:
+        pulsed = sorted({grid.typical, *grid.ends})
+        changes = rows.groupby("delay")["effect"].agg(lambda own: own.iloc[-1] - own.iloc[0])
+        changes = changes[changes.abs() > self.negligible]
+        if changes.empty:
             return []
         span = Words(self.panel.clock.step_seconds).span
-        peak, last = int(sizes.idxmax()), int(sizes.index.max())
+        peak, last = int(changes.abs().idxmax()), int(changes.index.max())
         lasting = f", and it is still felt after {span(last)}" * (last > peak)
         return [
-            f"The effect of {self._name(grid)} is delayed: {span(peak)} after a brief change, it "
-            f"is {sizes.max() / whole:.0%} of that of a lasting one{lasting}."
+            f"There is a delayed effect of {self._name(grid)}: {span(1)} at "
+            f"{self._shown(grid, pulsed[-1])} and not {self._shown(grid, pulsed[0])} leaves "
+            f"{self._target} {self._moved(changes[peak], each=False)} {span(peak)} later{lasting}."
         ]
 
     @property
@@ -108,10 +111,10 @@ class Sentences:
     def _amount(self, amount: float) -> str:
         return f"{_number(100 * amount)} points" if self.panel.classes else _number(amount)
 
-    def _moved(self, change: float) -> str:
+    def _moved(self, change: float, each: bool = True) -> str:
         unit = Words(self.panel.clock.step_seconds).unit
-        each = "" if self.panel.classes else f" each {unit}"
-        return f"about {self._amount(abs(change))} {'higher' if change > 0 else 'lower'}{each}"
+        said = f"about {self._amount(abs(change))} {'higher' if change > 0 else 'lower'}"
+        return said + f" each {unit}" * (each and not self.panel.classes)
 
 
 def of_twins(first: str, second: str, correlation: float) -> str:

@@ -22,9 +22,9 @@ from lagwise.workflows.drivers import with_more_drivers
 from lagwise.workflows.holdout import Confirmed
 from lagwise.workflows.running import Stage
 
-_MOST_TRACED, _MOST_PAIRED, _MOST_DROPPED = 12, 4, 6
-_FORECAST_STEPS = 60_000  # of all members, for all responses
-_FEWEST_CASES, _MOST_CASES, _LOCAL_CASES = 4, 24, 3
+_MOST_TRACED, _MOST_PAIRED, _MOST_DROPPED = 12, 6, 5
+_FORECAST_STEPS = 45_000  # of all members, for all responses
+_FEWEST_CASES, _MOST_CASES, _LOCAL_CASES = 4, 16, 3
 _TRIALS_PER_DROP = 4  # so that the check stays a small part of a run, however small that is
 _NEGLIGIBLE = 0.03  # of the target's usual change
 
@@ -55,10 +55,10 @@ class _Tracing:
             return self.outcome.responses, []
         read = [grid for grid in grids if self._weight(grid.covariate) != 0]
         paired = [grid for grid in read if grid.covariate.role == "future"][:_MOST_PAIRED]
-        tasks: list[tuple[Any, ...]] = [(response, grid) for grid in read]
-        tasks += [(strongest_interaction, paired)] * (len(paired) > 1)
-        count = self._cases(len(tasks))
-        done = self.stage.run("apply", [(_on_cases, self.saved, count, *task) for task in tasks])
+        count = self._cases(len(read))
+        tasks: list[tuple[Any, ...]] = [(count, response, grid) for grid in read]
+        tasks += [(min(count, _FEWEST_CASES), strongest_interaction, paired)] * (len(paired) > 1)
+        done = self.stage.run("apply", [(_on_cases, self.saved, *task) for task in tasks])
         tables = done[: len(read)] + [no_response(panel, grid) for grid in grids[len(read) :]]
 
         words = sentences.Sentences(panel, _NEGLIGIBLE * self._usual_change)
@@ -102,11 +102,11 @@ class _Tracing:
         changes = self.job.history.scale(np.arange(len(panel.ids)), panel.end, 0)
         return float(np.nan_to_num(changes).mean())
 
-    def _cases(self, tasks: int) -> int:
+    def _cases(self, columns: int) -> int:
         configs, task = members(self.saved.values)[1], self.job.task
         if any(family(config["family"]).is_local for config in configs):
             return _LOCAL_CASES
-        each = max(1, tasks) * VARIANTS * len(configs) * len(self.job.panel.targets)
+        each = max(1, columns) * VARIANTS * len(configs) * len(self.job.panel.targets)
         steps = max(task.gap + task.horizon, 12)  # an origin costs as much as several steps
         return int(np.clip(_FORECAST_STEPS // (each * steps), _FEWEST_CASES, _MOST_CASES))
 

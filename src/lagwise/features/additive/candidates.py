@@ -8,7 +8,7 @@ import numpy as np
 from lagwise.core.arrays import Bools, Floats
 from lagwise.core.history import ratio
 from lagwise.core.panel import Column
-from lagwise.features.additive.terms import Basis, Covariate, Product, against_reference
+from lagwise.features.additive.terms import Basis, Covariate, Product, Relative, against_reference
 
 _KNOTS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _HALF_LIVES = (2.0, 8.0)
@@ -17,7 +17,6 @@ _MOST_LABELS = 12
 _FILLED = 0.8  # the least share of rows with a value
 _RARE = 0.05  # a column that leaves its usual value less often marks events
 _WITHIN = 0.1  # of the variance: where less lies within series, a column is relative
-_FEW_VALUES = 4
 
 
 def simple_terms(column: Column, index: int, values: Floats, seen: Bools) -> list[Basis]:
@@ -69,13 +68,12 @@ def _bends(line: Basis, values: Floats) -> Iterator[tuple[str, float]]:
 
 
 def _amount(index: int, values: Floats, known: Bools) -> Covariate:
-    """A line is followed for as far again as the data reaches, and stays positive if that is."""
+    """Its range leaves out values so far from the rest that they would decide the fit."""
     means = ratio(np.where(known, values, 0).sum(axis=1), known.sum(axis=1))[:, None]
-    relative = "no"
+    relative: Relative = "no"
     if (values - means)[known].var() < _WITHIN * values[known].var():
         relative = "ratio" if values[known].min() > 0 else "difference"
     own = against_reference(values, relative)[known]
     low, usual, high = np.quantile(own, [0.005, 0.5, 0.995])
-    lowest = low - (high - low)
-    lowest = max(lowest, low / _FEW_VALUES) if own.min() > 0 else lowest
-    return Covariate(index=index, usual=usual, low=lowest, high=2 * high - low, relative=relative)  # type: ignore[arg-type]
+    sane = own[(own >= 2 * low - high) & (own <= 2 * high - low)]
+    return Covariate(index=index, usual=usual, low=sane.min(), high=sane.max(), relative=relative)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lagwise.core.arrays import Floats, Ints
+from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.forecasts import Training
 from lagwise.core.history import read
 from lagwise.core.panel import Panel
@@ -78,7 +78,8 @@ class _Problem:
             return None
         sizes = running_size(panel.targets.values[series, :, target])
         sizes = np.take_along_axis(sizes, positions[:, -1:], axis=1)
-        readings, grid = Readings.of(panel.future.values[series]), Grid(seen, panel.seasons)
+        readings = Readings(panel.future.values[series], is_held=True)
+        grid = Grid(seen, panel.seasons)
         return cls(panel, target, readings, positions, np.where(seen, values, middle), sizes, grid)
 
     def solve(self, columns: Sequence[int]) -> tuple[Effect | None, set[int]]:
@@ -123,12 +124,16 @@ class _Problem:
     def _rows(self) -> Ints:
         return np.arange(len(self.positions))[:, None]
 
+    @cached_property
+    def _learned(self) -> Bools:
+        """The cells with a target, among all of the sampled series' positions."""
+        cells = np.zeros(self.readings.future.shape[:2], dtype=bool)
+        cells[np.nonzero(self.grid.seen)[0], self.positions[self.grid.seen]] = True
+        return cells
+
     def _simple(self, index: int) -> list[Basis]:
-        values = self.readings.future[self._rows, self.positions.clip(0), index]
-        whole = np.zeros(self.readings.future.shape[:2], dtype=bool)
-        whole[np.nonzero(self.grid.seen)[0], self.positions[self.grid.seen]] = True
-        values = self.readings.future[..., index]
-        return candidates.simple_terms(self.panel.future.columns[index], index, values, whole)
+        column, values = self.panel.future.columns[index], self.readings.future[..., index]
+        return candidates.simple_terms(column, index, values, self._learned)
 
     def _screened(self, simple: list[Basis], form: Form) -> list[Basis]:
         """The simple terms of the columns that get further ones."""

@@ -1,6 +1,6 @@
 """The terms that covariates' effects are made of, and their values on a panel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -10,24 +10,25 @@ from scipy.signal import lfilter
 from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.history import ratio
 
+Relative = Literal["no", "ratio", "difference"]
 _REFERENCE = 12  # a series' first values, which a relative column is measured against
 
 
 class Covariate(BaseModel, frozen=True):
-    """How a future covariate is read. Values beyond `low` and `high` count as those."""
+    """How a future covariate is read. Its effect was learned from `low` to `high`."""
 
     index: int
     usual: float
     low: float
     high: float
     # Where series differ more than they move, as products' prices do, each has its own reference.
-    relative: Literal["no", "ratio", "difference"] = "no"
+    relative: Relative = "no"
 
     def values(self, future: Floats) -> Floats:
         """By series and position. A gap keeps the last value."""
         values = against_reference(future[..., self.index], self.relative)
         values = np.take_along_axis(values, latest_seen(np.isfinite(values)), axis=1)
-        return np.where(np.isnan(values), self.usual, values.clip(self.low, self.high))
+        return np.where(np.isnan(values), self.usual, values)
 
 
 class Basis(BaseModel, frozen=True):
@@ -40,13 +41,15 @@ class Basis(BaseModel, frozen=True):
     half_life: float = 0.0
 
     def of(self, values: Floats) -> Floats:
+        """Beyond the covariate's range, a curve goes straight on."""
+        inside = values.clip(self.covariate.low, self.covariate.high)
         match self.shape:
             case "log":
-                return np.log(values / self.knot)
+                return np.log(inside / self.knot) + (values - inside) / inside
+            case "square":
+                return (inside - self.knot) * (2 * values - inside - self.knot)
             case "label":
                 return (values == self.knot).astype(float)
-            case "square":
-                return (values - self.knot) ** 2
             case "above":
                 return np.maximum(values - self.knot, 0)
             case "below":
@@ -62,11 +65,8 @@ class Readings:
     """A panel's future covariates, each read once in each way that is asked for."""
 
     future: Floats
-    _kept: dict[tuple[Covariate, float], Floats]
-
-    @classmethod
-    def of(cls, future: Floats) -> "Readings":
-        return cls(future, {})
+    is_held: bool = False  # whether values beyond a covariate's range count as its ends
+    _kept: dict[tuple[Covariate, float], Floats] = field(default_factory=dict)
 
     def product(self, product: Product, series: Ints, positions: Ints) -> Floats:
         """At these cells, whose two indices broadcast."""
@@ -79,11 +79,9 @@ class Readings:
 
     def _smoothed(self, covariate: Covariate, half_life: float) -> Floats:
         if (key := (covariate, half_life)) not in self._kept:
-            self._kept[key] = (
-                smoothed(self._smoothed(covariate, 0), half_life)
-                if half_life
-                else covariate.values(self.future)
-            )
+            values = covariate.values(self.future)
+            values = values.clip(covariate.low, covariate.high) if self.is_held else values
+            self._kept[key] = smoothed(values, half_life) if half_life else values
         return self._kept[key]
 
 
@@ -98,7 +96,7 @@ def latest_seen(seen: Bools) -> Ints:
     return np.asarray(np.maximum.accumulate(seen * np.arange(seen.shape[1]), axis=1))
 
 
-def against_reference(values: Floats, relative: str) -> Floats:
+def against_reference(values: Floats, relative: Relative) -> Floats:
     if relative == "no":
         return values
     seen = np.isfinite(values)

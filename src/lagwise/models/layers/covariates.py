@@ -29,6 +29,9 @@ from lagwise.features.inputs import DEFAULT_LAGS, lay_out
 from lagwise.features.spec import FEW_LAGS
 from lagwise.models.families import family
 from lagwise.models.protocol import Layer
+from lagwise.uncertainty.quantiles import shape
+
+_MAY_BEND = 0.3  # of an effect beyond the data: the 0.9 quantile of the doubt about it
 
 
 @dataclass(frozen=True)
@@ -65,16 +68,15 @@ class CovariateLayer(Layer):
         inner = self.inner.predict(self._ordinary(history), origins, bands)
         if not self.effects.by_target:
             return inner
-        rows, steps, targets = np.indices(shape := inner.point.shape).reshape(3, -1)
-        factor, amount = np.ones(len(rows)), np.zeros(len(rows))
-        for one in self._applied(history, Picks(origins[rows], steps, targets)):
-            factor[one.rows], amount[one.rows] = one.factor, one.amount
-        stretch = factor.reshape(*shape, 1)
-        return Forecasts(
-            inner.point * stretch[..., 0] + amount.reshape(shape),
-            inner.offsets * stretch,
-            None if inner.centres is None else inner.centres * stretch,
-        )
+        factor, amount = self._factor_and_amount(history, origins, is_held=False)
+        point, offsets = inner.point * factor + amount, inner.offsets * factor[..., None]
+        if offsets.shape[-1]:
+            held = self._factor_and_amount(history, origins, is_held=True)
+            guessed = np.abs(point - (inner.point * held[0] + held[1]))[..., None]
+            doubt = _MAY_BEND * guessed * shape(self.task.levels)
+            offsets = np.where(doubt != 0, np.copysign(np.hypot(offsets, doubt), doubt), offsets)
+        centres = None if inner.centres is None else inner.centres * factor[..., None]
+        return Forecasts(point, offsets, centres)
 
     def explain(self, history: History, picks: Picks) -> Contributions:
         return self._with_terms(history, picks, self.inner.explain(self._ordinary(history), picks))
@@ -117,12 +119,21 @@ class CovariateLayer(Layer):
             return history
         return history.cached(self.effects, lambda: _without(self.effects, history), large=True)
 
-    def _applied(self, history: History, picks: Picks) -> Iterator[_Applied]:
+    def _factor_and_amount(self, history: History, origins: Origins, is_held: bool) -> Floats:
+        """Each is shaped (origin, step, target)."""
+        size = (len(origins), self.task.horizon, len(history.panel.targets))
+        rows, steps, targets = np.indices(size).reshape(3, -1)
+        found = np.array([np.ones(len(rows)), np.zeros(len(rows))])
+        for one in self._applied(history, Picks(origins[rows], steps, targets), is_held):
+            found[:, one.rows] = one.factor, one.amount
+        return found.reshape(2, *size)
+
+    def _applied(self, history: History, picks: Picks, is_held: bool = False) -> Iterator[_Applied]:
         for effect in self.effects.by_target:
             rows = np.flatnonzero(picks.targets == effect.target)
             series, at = picks.origins.series[rows], picks.origins.at[rows]
             positions = at + self.task.gap + picks.steps[rows]
-            parts = list(effect.parts(_readings(history), series, positions))
+            parts = list(effect.parts(_readings(history, is_held), series, positions))
             sizes = _sizes(history, effect.target)
             sizes = sizes[series, (at - 1).clip(0, sizes.shape[1] - 1)]
             yield _Applied(effect, rows, parts, *effect.factor_and_amount(np.sum(parts, 0), sizes))
@@ -147,8 +158,9 @@ class CovariateLayer(Layer):
         return replace(inner, table=pd.concat([table, *tables], ignore_index=True))
 
 
-def _readings(history: History) -> Readings:
-    return history.cached("readings", lambda: Readings.of(history.panel.future.values), large=True)
+def _readings(history: History, is_held: bool = False) -> Readings:
+    future = history.panel.future.values
+    return history.cached(("readings", is_held), lambda: Readings(future, is_held))
 
 
 def _sizes(history: History, target: int) -> Floats:
