@@ -91,5 +91,5 @@ def _are_outages(values: Floats, runs: Runs) -> Bools:
     edges = (runs.start[:, None] - np.arange(1, 4), runs.stop[:, None] + np.arange(3))
     before, after = (median(read(values, runs.row, columns)) for columns in edges)
     too_long &= np.fmin(before, after) > 0.4 * typical
-    rare = (count <= np.maximum(3, 0.07 * seen)) & (sold >= np.maximum(2 * _FEWEST, 0.55 * seen))
+    rare = (count <= np.maximum(3, 0.07 * seen)) & (sold >= np.maximum(_FEWEST + 2, 0.55 * seen))
     return np.asarray((never_near | too_long) & rare & (low > 0))

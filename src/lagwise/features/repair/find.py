@@ -116,7 +116,7 @@ def _unfinished(history: History, origins: Origins, rules: Rules) -> Bools:
         return found
     means, future, fell = history.cached("panel means", lambda: _means(panel))
     known = np.unique(origins.at[(origins.at > 0) & (origins.at <= len(fell))])
-    for target in np.flatnonzero(fell[known - 1].any(axis=0)):
+    for target in np.flatnonzero(fell[known - 1].any(axis=0)).tolist():
         dates = known[fell[known - 1, target]]
         positions = dates[:, None] + np.arange(-min(rules.window, len(fell)), 0)
         values = read(means, 0 * dates, positions, column=target)

@@ -77,9 +77,9 @@ def _shocks(values: Floats, rules: Rules) -> tuple[Adjusted, Floats, Bools]:
     is_steady = (values == 0).sum(axis=1) < _MOSTLY_ZERO * seen
     # With few cycles one bad value spoils the season, so the worst are first found without it.
     short = np.flatnonzero(is_steady & (seen < _ENOUGH_CYCLES * rules.cycle))
-    plain, doubtful = np.empty(0), np.zeros(values.shape, dtype=bool)
+    plain, doubtful = values[short], np.zeros(values.shape, dtype=bool)
     if len(short):
-        plain = Adjusted.of(values[short], tuple(s for s in rules.seasons if s < rules.cycle)).level
+        plain = Adjusted.of(plain, tuple(s for s in rules.seasons if s < rules.cycle)).level
         signs = passing(plain, rules)
         doubtful[short] = (signs != 0) & ~recurring(signs, rules.echoes)
     adjusted = Adjusted.of(values, rules.seasons, doubtful)
