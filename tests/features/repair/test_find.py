@@ -59,6 +59,12 @@ def test_when_a_fall_runs_on_into_zero_then_it_is_not_hidden():
     assert not len(at_the_end(values, "W-MON")[0])
 
 
+def test_when_a_price_dips_below_zero_then_only_an_absurd_dip_is_hidden():
+    price = noisy(usual("h", 2500)) / 5
+    price[2300:2308], price[2400] = -np.linspace(10, 40, 8), -5000
+    assert list(at_the_end(price, "h")[0].position) == [2400]
+
+
 def test_when_jumps_have_lasted_before_then_a_last_one_is_left_alone():
     steps = noisy(np.repeat([100, 160, 90, 170, 100], 60), noise=0.01)
     assert not len(at_the_end(np.r_[steps, 170])[0])

@@ -85,9 +85,20 @@ def _shocks(values: Floats, rules: Rules) -> tuple[Adjusted, Floats, Bools]:
     adjusted = Adjusted.of(values, rules.seasons, doubtful)
     level = np.where(is_steady[:, None], adjusted.level, np.nan)
     signs = passing(level, rules)
+    signs[_swings(values, signs)] = 0
     if len(short):
         signs[short] *= _stands_alone(plain, level[short], signs[short], rules.cycle)
     return adjusted, signs, lasting(np.where(signs == 0, level, np.nan), rules)
+
+
+def _swings(values: Floats, signs: Floats) -> Bools:
+    """Dips in a series that crosses zero, as a price may. Only a quantity has slumps and unfinished
+    periods, so here a dip must be further below the other values than their whole range."""
+    dips = Runs.of(signs < 0)
+    others = np.where(signs == 0, values, np.nan)[dips.row]
+    low, high = np.fmin.reduce(others, axis=1), np.fmax.reduce(others, axis=1)
+    crosses = (low < 0) | ((dips.mean(values < 0) > 0) & (low < 0.25 * high))
+    return dips[crosses & (dips.mean(values) > 2 * low - high)].mask(values.shape)
 
 
 def _stands_alone(plain: Floats, level: Floats, signs: Floats, cycle: int) -> Bools:
