@@ -1,9 +1,11 @@
 """Whether live errors have risen beyond noise: a scan for a change point, fit for daily use.
 
 Overlapping forecasts repeat each other's errors, so only stretches that share no date are
-compared. Each look is held to a level so strict that a stable run seldom fails any of sixty.
+compared. Each comparison is held to a level so strict that a stable run seldom fails any in sixty
+updates. experiments/benchmark_update.py measures the whole rule.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import ceil
 
@@ -13,10 +15,12 @@ from scipy.special import stdtr
 
 from lagwise.core.arrays import Floats, Ints
 
-_LEVEL = 0.001  # of each comparison; experiments/benchmark_update.py measures the whole rule
-_TOLERATED = 1.1  # a rise that is not worth tuning for, however sure
-_WORTHWHILE = 1.3
-_FEWEST_BEFORE = 3
+_LEVEL = 0.001
+_MEAN_RISE, _MEDIAN_RISE = 1.5, 1.3  # the least that are worth tuning for, however sure
+_HORIZONS = 1.5  # that a rise must have lasted
+_FEWEST_WHOLE, _FEWEST_PARTIAL = 3, 14  # stretches before a rise: of a season, and shorter ones
+_DRIFT = 0.07  # by which even a stable run's mean error wanders, as a share
+_LEAST_SPREAD, _PRIOR_STRETCHES = 0.3, 3
 
 
 @dataclass(frozen=True)
@@ -26,66 +30,76 @@ class Rise:
     p_value: float
 
 
-def find_rise(holdout: pd.DataFrame, live: pd.DataFrame, season: int) -> Rise | None:
-    """Each table has mean errors by origin (rows, as positions) and step, NaN where unknown.
+def find_rise(holdout: pd.DataFrame, live: pd.DataFrame, season: int, series: int) -> Rise | None:
+    """Each table has the mean error of so many `series`, by origin (its index, as positions) and
+    step. An error that is not yet known is NaN.
 
     A holdout's origins may all fall on one weekday, so it is compared over whole seasons. If
     updates come more often than that, each forecast's first steps are compared with earlier ones.
     """
-    horizon, origins = holdout.shape[1], live.index.to_numpy()
-    if len(origins) < 2:
+    horizon = holdout.shape[1]
+    if len(live) < 2:
         return None
-    cadence = int(np.clip(np.median(np.diff(origins)), 1, horizon))
-    whole = min(max(cadence, season), horizon)
-    rises = []
-    for steps in {whole, cadence}:
-        promised = _stretches(holdout, steps)[1] if steps == whole else np.empty(0)
-        at, errors = _stretches(live, steps)
-        rises += _scan(promised, errors, at, max(2, ceil(horizon / steps)))
+    cadence = int(np.clip(np.median(np.diff(live.index.to_numpy())), 1, horizon))
+    whole, rises = min(max(cadence, season), horizon), []
+    for steps, fewest in ({cadence: _FEWEST_PARTIAL} | {whole: _FEWEST_WHOLE}).items():
+        origins, errors = _stretches(live, steps)
+        errors = np.r_[_stretches(holdout, steps)[1], errors] if steps == whole else errors
+        shortest = max(2, ceil(int(_HORIZONS * horizon) / steps))
+        spread = _usual_spread(series, steps)
+        for before, since in _raised(errors, shortest, min(len(origins), len(errors) - fewest)):
+            ratio, p_value = since.mean() / before.mean(), _p_value(before, since, spread)
+            rises.append(Rise(int(origins[-len(since)]), ratio, p_value))
     best = min(rises, key=lambda rise: rise.p_value, default=None)
     return best if best and best.p_value < _LEVEL else None
 
 
 def _stretches(errors: pd.DataFrame, steps: int) -> tuple[Ints, Floats]:
     """Origins whose first steps share no date, counted back from the latest, and their errors."""
-    origins, values = errors.index.to_numpy(), errors.to_numpy()[:, :steps]
-    seen = np.isfinite(errors.to_numpy())
+    origins, values = errors.index.to_numpy(), errors.to_numpy()
+    seen = np.isfinite(values)
     now = np.max(origins[:, None] + np.arange(seen.shape[1]), where=seen, initial=-1)
     chosen: list[int] = []
     for row in np.flatnonzero(seen[:, :steps].any(axis=1) & (origins + steps - 1 <= now))[::-1]:
         if not chosen or origins[chosen[-1]] - origins[row] >= steps:
             chosen.append(row)
-    return origins[chosen[::-1]], np.nanmean(values[chosen[::-1]], axis=1)
+    return origins[chosen[::-1]], np.nanmean(values[chosen[::-1], :steps], axis=1)
 
 
-def _scan(promised: Floats, live: Floats, origins: Ints, shortest: int) -> list[Rise]:
-    """Each run of latest errors that is well above all before it, most of the time and still."""
-    errors, rises = np.r_[promised, live], []
-    longest = min(len(live), len(errors) - _FEWEST_BEFORE)
-    if longest < shortest:
-        return []
-    for length in np.unique(np.geomspace(shortest, longest, 16).round().astype(int)):
+def _raised(errors: Floats, shortest: int, longest: int) -> Iterator[tuple[Floats, Floats]]:
+    """Each split whose latest errors are well above those before: on average, most of the time
+    (so that a bad day is not enough), and still."""
+    length = shortest
+    while length <= longest:
         before, since = errors[:-length], errors[-length:]
-        usual, typical = before.mean(), np.sort(since)[(length - 1) // 2]
-        lasts = typical > _TOLERATED * np.median(before) and since[-shortest:].mean() > usual
-        if lasts and since.mean() > _WORTHWHILE * usual > 0:
-            rises.append(Rise(int(origins[-length]), since.mean() / usual, _p_value(before, since)))
-    return rises
+        if since.mean() > _MEAN_RISE * before.mean() > 0:
+            lasted = np.sort(since)[(length - 1) // 2] > _MEDIAN_RISE * np.median(before)
+            if lasted and since[-shortest:].mean() > before.mean():
+                yield before, since
+        length = ceil(1.2 * length)
 
 
-def _p_value(before: Floats, since: Floats) -> float:
-    """A one-sided t test of the ratio of two means, on the cube-root scale that makes a mean of
-    sizes nearly normal (Wilson and Hilferty), with the variance of an AR(1) process."""
+def _usual_spread(series: int, steps: int) -> float:
+    """Of a stretch's mean error, as a share of it. Series and steps err partly together, so it
+    falls far more slowly than it would for independent errors."""
+    return float(max(_LEAST_SPREAD, 0.8 * series**-0.25 * steps**-0.15))
+
+
+def _p_value(before: Floats, since: Floats, spread: float) -> float:
+    """A one-sided moderated t test of the log ratio of two means of an AR(1) process.
+
+    A few stretches can look calm by chance, so their variance is pulled toward `spread`'s.
+    """
     residuals = np.r_[before / before.mean(), since / since.mean()] - 1
     count, squares = len(residuals), float(residuals @ residuals) + 1e-12
     correlation = residuals[1:] @ residuals[:-1] / squares
-    # Its estimate is biased down, the more so because two means were taken out (Kendall).
+    # Its estimate is biased down, the more so because two means were taken out.
     correlation = float(np.clip(correlation + (2 + 4 * correlation) / count, 0, 0.9))
-    variance = sum(_variance_of_mean(len(one), correlation) for one in (before, since))
-    error = np.sqrt(variance * squares / (count - 2)) / 3
-    top, bottom = np.cbrt([since.mean(), _TOLERATED * before.mean()])
     freedom = max((count - 2) * (1 - correlation**2) / (1 + correlation**2), 1)
-    return float(stdtr(freedom, (bottom - top) / (bottom * error)))
+    variance = np.average([squares / (count - 2), spread**2], weights=[freedom, _PRIOR_STRETCHES])
+    of_means = sum(_variance_of_mean(len(one), correlation) for one in (before, since))
+    statistic = np.log(since.mean() / before.mean()) / np.sqrt(variance * of_means + _DRIFT**2)
+    return float(stdtr(freedom + _PRIOR_STRETCHES, -statistic))
 
 
 def _variance_of_mean(count: int, correlation: float) -> float:

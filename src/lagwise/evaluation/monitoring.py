@@ -7,19 +7,36 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from lagwise.core.arrays import Floats, Ints
 from lagwise.core.forecasts import Task
 from lagwise.core.history import ratio
 from lagwise.core.metrics import Scored, measure
 from lagwise.core.outcome import probability_column
 from lagwise.core.panel import Panel
 from lagwise.evaluation.deterioration import Rise, find_rise
-from lagwise.evaluation.issued import KEYS, Cells
+from lagwise.evaluation.issued import Cells
 
-_LINE = ["id", "target"]
 _CAP = 8  # times a series' promised error: in the test, one wild value counts for no more
 _WORSE = 1.5
 _SPREAD = 0.9  # of one absolute error, as a share of the mean
 _MOST_ORIGINS = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Losses:
+    """The forecasts of a table that have an actual, an entry each. Of those that were issued
+    again from one origin, the last counts."""
+
+    rows: pd.DataFrame
+    lines: Ints  # a number for each series and target
+    at: Ints
+    positions: Ints
+    weights: Floats
+    values: dict[str, Floats]  # error, each baseline's error and, for amounts, bias and coverage
+
+    def means(self) -> dict[str, float]:
+        means = _means(self.values, self.weights, np.zeros_like(self.at), 1)
+        return {name: float(mean[0]) for name, mean in means.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,125 +49,133 @@ class Scorer:
     holdout: pd.DataFrame
     baselines: Sequence[str]
 
-    @property
-    def measures(self) -> list[str]:
-        return ["error", *self.baselines, *["bias", "coverage"] * (not self.panel.classes)]
+    @cached_property
+    def promised(self) -> Losses:
+        return self.losses(self.holdout)
 
-    def means(self, rows: pd.DataFrame) -> dict[str, float]:
-        means = _weighted(self._losses(rows).assign(all=0), ["all"], self.measures)
-        return {
-            name: float(means[name].iloc[0]) if len(means) else np.nan for name in self.measures
-        }
+    def losses(self, rows: pd.DataFrame) -> Losses:
+        panel, cells = self.panel, Cells.of(rows, self.panel, self.task)
+        lines, steps = cells.series * len(panel.targets) + cells.targets, rows["step"].to_numpy(int)
+        keys = pd.DataFrame({"line": lines, "position": cells.positions, "step": steps})
+        kept = rows["actual"].notna().to_numpy() & ~keys.duplicated(keep="last").to_numpy()
+        weights = np.array(panel.attribute(panel.weight) if panel.weight else [1] * len(panel.ids))
+        rows, positions = rows[kept], cells.positions[kept]
+        at, own = positions - steps[kept] + 1, weights[cells.series[kept]].astype(float)
+        return Losses(rows, lines[kept], at, positions, own, self._values(rows))
 
     def scores(self, rows: pd.DataFrame, earlier: pd.DataFrame | None, since: int) -> pd.DataFrame:
-        """Means over the series, by origin and forecast position. The rows must hold all
-        forecasts of the positions from `since` on; those of earlier positions are kept."""
-        losses = self._losses(rows)
-        fresh = self._by_origin(losses[losses["position"] >= since])
-        table = (
-            fresh if earlier is None else pd.concat([earlier[earlier["position"] < since], fresh])
-        )
+        """Means over the series, by origin and forecast position. `rows` are all forecasts of
+        the positions from `since` on; the scores of earlier positions are kept."""
+        table = self._by_origin(self.losses(rows))
+        if earlier is not None:
+            table = pd.concat([earlier[earlier["position"] < since], table])
         kept = table["at"].isin(np.unique(table["at"])[-_MOST_ORIGINS:])
         return table[kept].sort_values(["at", "position"], ignore_index=True)
 
     def over_time(self, scores: pd.DataFrame) -> pd.DataFrame:
-        table = _weighted(scores, ["position"], self.measures)
-        times = self.panel.clock.times(table["position"].to_numpy(int))
-        return table[self.measures].assign(timestamp=times)
+        positions, groups = np.unique(scores["position"].to_numpy(int), return_inverse=True)
+        values = {name: scores[name].to_numpy(float) for name in self.promised.values}
+        means = _means(values, scores["weight"].to_numpy(float), groups, len(positions))
+        return pd.DataFrame({"timestamp": self.panel.clock.times(positions), **means})
 
     def rise(self, scores: pd.DataFrame) -> Rise | None:
-        promised = self._by_origin(self._losses(self.holdout))
-        return find_rise(self._by_step(promised), self._by_step(scores), self.panel.season)
+        promised = self._by_step(self._by_origin(self.promised))
+        lines = len(np.unique(self.promised.lines))
+        return find_rise(promised, self._by_step(scores), self.panel.season, max(lines, 1))
 
-    def worse(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def worse(self, lately: Losses) -> pd.DataFrame:
         """The series whose error is well above the holdout's, by more than chance would give
         any of so many."""
-        lately = _by_line(self._losses(rows))
-        both = lately.join(self._promised, how="inner", rsuffix="_promised")
-        times = ratio(both["error"].to_numpy(), both["error_promised"].to_numpy())
-        noise = _SPREAD * np.sqrt(1 / both["dates"] + 1 / both["dates_promised"])
-        chance = np.exp(np.sqrt(2 * np.log(5 * max(len(both), 1))) * noise)
-        table = pd.DataFrame(
-            {"promised": both["error_promised"], "lately": both["error"], "ratio": times}
+        before, now = self._by_line(self.promised), self._by_line(lately)
+        times = ratio(now, before)
+        noise = _SPREAD * np.sqrt(sum(1 / self._dates(one) for one in (self.promised, lately)))
+        chance = np.exp(np.sqrt(2 * np.log(5 * len(times))) * noise)
+        lines = np.flatnonzero(times > np.maximum(chance, _WORSE))
+        lines = lines[np.argsort(-times[lines], kind="stable")]
+        series, targets = np.divmod(lines, len(self.panel.targets))
+        return pd.DataFrame(
+            {
+                "id": pd.array(self.panel.ids, dtype="str").take(series),
+                "target": pd.array(self.panel.targets.names, dtype="str").take(targets),
+                "promised": before[lines],
+                "lately": now[lines],
+                "ratio": times[lines],
+            }
         )
-        table = table[times > np.maximum(chance, _WORSE)]
-        return table.sort_values("ratio", ascending=False).reset_index()
 
-    def metric(self, rows: pd.DataFrame) -> float | None:
+    def metric(self, losses: Losses) -> float | None:
         """The run's own metric. A user's function is run, so the caller must trust it."""
-        rows = _scorable(rows)
+        rows = losses.rows
         if classes := self.panel.classes:
             codes = pd.Index(classes).get_indexer(rows["actual"]).astype(float)
-            rows = rows[list(map(probability_column, classes))]
-            scored = Scored.of_classes(codes, rows.to_numpy(float))
+            probabilities = rows[list(map(probability_column, classes))].to_numpy(float)
+            scored = Scored.of_classes(codes, probabilities)
         else:
-            numbers = (rows[name].to_numpy(float) for name in ("actual", "point", "scale"))
-            actual, point, scale = numbers
-            quantiles = rows[self._quantiles].to_numpy(float)
-            levels, weights = self.task.levels, self._weights(rows)
-            scored = Scored(actual, point, scale, quantiles, levels, weights=weights)
+            actual, point, scale = (rows[n].to_numpy(float) for n in ("actual", "point", "scale"))
+            quantiles, levels = self._quantiles(rows), self.task.levels
+            scored = Scored(actual, point, scale, quantiles, levels, weights=losses.weights)
         return measure(scored, self.task.metric).get(self.task.metric) if len(rows) else None
 
-    @property
-    def _quantiles(self) -> list[str]:
-        return [f"q{level}" for level in self.task.levels]
-
-    @cached_property
-    def _promised(self) -> pd.DataFrame:
-        return _by_line(self._losses(self.holdout))
-
-    def _losses(self, rows: pd.DataFrame) -> pd.DataFrame:
-        rows = _scorable(rows)
-        positions = Cells.of(rows, self.panel, self.task).positions
-        table = rows[_LINE].assign(
-            position=positions, at=positions - rows["step"] + 1, weight=self._weights(rows)
-        )
-        forecasts = {"error": "point"} | {name: name for name in self.baselines}
+    def _values(self, rows: pd.DataFrame) -> dict[str, Floats]:
+        columns = {"error": "point"} | {name: name for name in self.baselines}
+        forecasts = {name: rows[column].to_numpy() for name, column in columns.items()}
+        actual = rows["actual"].to_numpy()
         if self.panel.classes:
-            wrong = {n: (rows[c] != rows["actual"]).astype(float) for n, c in forecasts.items()}
-            return table.assign(**wrong)
-        actual, scale = rows["actual"], rows["scale"].where(rows["scale"] > 0)
-        return table.assign(
-            **{name: (rows[column] - actual).abs() / scale for name, column in forecasts.items()},
-            bias=(rows["point"] - actual) / scale,
-            coverage=actual.between(rows[self._quantiles[0]], rows[self._quantiles[-1]]) * 1.0,
-        )
+            return {name: (labels != actual).astype(float) for name, labels in forecasts.items()}
+        scale, quantiles = rows["scale"].to_numpy(), self._quantiles(rows)
+        return {name: ratio(np.abs(one - actual), scale) for name, one in forecasts.items()} | {
+            "bias": ratio(forecasts["error"] - actual, scale),
+            "coverage": ((quantiles[:, 0] <= actual) & (actual <= quantiles[:, -1])).astype(float),
+        }
 
-    def _weights(self, rows: pd.DataFrame) -> np.ndarray:
-        if not self.panel.weight:
-            return np.ones(len(rows))
-        weights = np.array(self.panel.attribute(self.panel.weight), dtype=float)
-        return np.asarray(weights[pd.Index(self.panel.ids).get_indexer(rows["id"])])
+    def _quantiles(self, rows: pd.DataFrame) -> Floats:
+        return np.column_stack([rows[f"q{level}"].to_numpy() for level in self.task.levels])
 
-    def _by_origin(self, losses: pd.DataFrame) -> pd.DataFrame:
-        """`tested` is the error of the series that the holdout had: new ones broke no promise."""
-        promised = self._promised["error"]
-        own = losses[_LINE].join(promised, on=_LINE)["error"]
-        tested = np.minimum(losses["error"], _CAP * own.clip(lower=promised.median()))
-        tested = losses["error"].where(own.notna()) if self.panel.classes else tested
-        return _weighted(
-            losses.assign(tested=tested), ["at", "position"], [*self.measures, "tested"]
-        )
+    @property
+    def _line_count(self) -> int:
+        return len(self.panel.ids) * len(self.panel.targets)
+
+    def _by_line(self, losses: Losses) -> Floats:
+        errors, equal = {"error": losses.values["error"]}, np.ones(len(losses.lines))
+        return _means(errors, equal, losses.lines, self._line_count)["error"]
+
+    def _dates(self, losses: Losses) -> Ints:
+        """How many times of each line are scored, and at least one."""
+        cells = np.unique(losses.positions * self._line_count + losses.lines)
+        return np.bincount(cells % self._line_count, minlength=self._line_count).clip(1)
+
+    def _tested(self, losses: Losses) -> Floats:
+        """The errors of the series that the holdout had: a new one has broken no promise."""
+        promised = self._by_line(self.promised)
+        least = 1.0 if self.panel.classes else pd.Series(promised).median()
+        return np.minimum(losses.values["error"], _CAP * np.maximum(promised, least)[losses.lines])
+
+    def _by_origin(self, losses: Losses) -> pd.DataFrame:
+        reach = self.task.gap + self.task.horizon
+        pairs = losses.at * reach + losses.positions - losses.at
+        pairs, groups = np.unique(pairs, return_inverse=True)
+        at, ahead = np.divmod(pairs, reach)
+        values = losses.values | {"tested": self._tested(losses)}
+        means = _means(values, losses.weights, groups, len(pairs))
+        weight = np.bincount(groups, losses.weights, len(pairs)).astype(float)
+        return pd.DataFrame({"at": at, "position": at + ahead, "weight": weight, **means})
 
     def _by_step(self, scores: pd.DataFrame) -> pd.DataFrame:
-        steps = scores.assign(step=scores["position"] - scores["at"] - self.task.gap)
-        table = steps.pivot(index="at", columns="step", values="tested")
-        return table.reindex(columns=range(self.task.horizon)).astype(float)
+        at, positions = scores["at"].to_numpy(int), scores["position"].to_numpy(int)
+        origins, rows = np.unique(at, return_inverse=True)
+        errors = np.full((len(origins), self.task.horizon), np.nan)
+        errors[rows, positions - at - self.task.gap] = scores["tested"]
+        return pd.DataFrame(errors, origins)
 
 
-def _scorable(rows: pd.DataFrame) -> pd.DataFrame:
-    """Of forecasts that were issued again from one origin, the last one counts."""
-    return rows[rows["actual"].notna()].drop_duplicates([*KEYS, "origin"], keep="last")
+def _means(
+    values: dict[str, Floats], weights: Floats, groups: Ints, count: int
+) -> dict[str, Floats]:
+    """Each group's weighted mean of each array, over the entries where that is defined."""
 
+    def mean(one: Floats) -> Floats:
+        own = np.isfinite(one) * weights
+        total = np.bincount(groups, np.nan_to_num(one) * own, count)
+        return ratio(total, np.bincount(groups, own, count))
 
-def _weighted(table: pd.DataFrame, by: list[str], names: list[str]) -> pd.DataFrame:
-    """The weighted mean of each column where it is defined, and the group's whole weight."""
-    groups, weight = [table[key] for key in by], table["weight"]
-    sums = table[names].mul(weight, axis=0).groupby(groups).sum()
-    weights = table[names].notna().mul(weight, axis=0).groupby(groups).sum()
-    means = sums / weights.where(weights > 0)
-    return means.assign(weight=weight.groupby(groups).sum()).reset_index()
-
-
-def _by_line(losses: pd.DataFrame) -> pd.DataFrame:
-    return losses.groupby(_LINE).agg(error=("error", "mean"), dates=("position", "nunique"))
+    return {name: mean(one) for name, one in values.items()}

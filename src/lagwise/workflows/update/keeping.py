@@ -17,6 +17,7 @@ _FEWEST_STEPS = 14
 class Books:
     parts: dict[int, pd.DataFrame]  # of the log: those that may have changed, and the last
     reach: list[int]  # the last position that each part forecasts
+    scorer: Scorer
     scores: pd.DataFrame
     recent: pd.DataFrame  # the rows from `shown_steps` back on
 
@@ -29,11 +30,6 @@ def as_logged(winner: Standing, forecast: pd.DataFrame) -> pd.DataFrame:
     if not len(forecast):
         return winner.outcome.holdout[:0]
     return log_rows(forecast, winner.history, winner.saved.task, baseline_names(winner.outcome))
-
-
-def scorer(winner: Standing) -> Scorer:
-    outcome = winner.outcome
-    return Scorer(outcome.panel, winner.saved.task, outcome.holdout, baseline_names(outcome))
 
 
 def lately_steps(winner: Standing) -> int:
@@ -71,5 +67,6 @@ def keep_books(
         return pd.concat(chosen, ignore_index=True)
 
     earlier, since = (folder.table("scores"), first_change) if state.parts else (None, 0)
-    scores = scorer(winner).scores(rows_from(since), earlier, since)
-    return Books(parts, list(reach.values()), scores, rows_from(shown))
+    scorer = Scorer(panel, task, winner.outcome.holdout, baseline_names(winner.outcome))
+    scores = scorer.scores(rows_from(since), earlier, since)
+    return Books(parts, list(reach.values()), scorer, scores, rows_from(shown))

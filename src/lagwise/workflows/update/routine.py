@@ -108,7 +108,8 @@ class _Routine:
         issued = issue(after, after.models, after.live, [])
         totals = _totals(after, issued)
 
-        previous, latest = as_logged(before, self.previous), as_logged(after, issued.table)
+        previous = self.previous if self.folder.exists else as_logged(before, self.previous)
+        latest = as_logged(after, issued.table)
         books = keep_books(self.folder, state, after, previous, latest, intake.first_change)
         notes = [*intake.notes, *[f"The model was refitted, {reason}."] * bool(reason)]
         notes += _late(after)

@@ -9,7 +9,7 @@ from lagwise.core.live import Deterioration, Monitor
 from lagwise.core.metrics import METRICS
 from lagwise.evaluation.issued import Cells
 from lagwise.store.live import State
-from lagwise.workflows.update.keeping import Books, lately_steps, scorer
+from lagwise.workflows.update.keeping import Books, lately_steps
 from lagwise.workflows.update.standing import Standing
 
 _WHOLE_FILE = "ALL_ROWS.csv"  # for the user to fill in
@@ -24,8 +24,9 @@ def watch(
     attention: Sequence[str],
 ) -> Monitor:
     panel, task, span = winner.outcome.panel, winner.saved.task, lately_steps(winner)
-    scoring, command = scorer(winner), _tuning_command(winner, state.whole_file)
-    lately = books.recent[Cells.of(books.recent, panel, task).positions >= panel.end.max() - span]
+    scoring, command = books.scorer, _tuning_command(winner, state.whole_file)
+    is_lately = Cells.of(books.recent, panel, task).positions >= panel.end.max() - span
+    lately = scoring.losses(books.recent[is_lately])
     deterioration = None
     if rise := scoring.rise(books.scores):
         since = panel.clock.times(np.array([rise.origin - 1]))
@@ -47,8 +48,8 @@ def watch(
         command=command,
         recent=books.recent,
         over_time=scoring.over_time(books.scores),
-        promised=scoring.means(winner.outcome.holdout),
-        lately=scoring.means(lately),
+        promised=scoring.promised.means(),
+        lately=lately.means(),
         span=span,
         metric=scoring.metric(lately) if is_trusted else None,
         worse=scoring.worse(lately),
