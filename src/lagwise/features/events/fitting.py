@@ -94,7 +94,7 @@ def _sample(seen: Bools, named: list[Event], marker: Marker) -> Ints:
         came = ((marks.amounts > 0)[:, inside][marks.rows] & seen[:, marks.positions[inside]]).any(
             1
         )
-        chosen.append(order[came[order]][:_SAMPLED_FOR_EACH])
+        chosen.append(order[np.take(came, order)][:_SAMPLED_FOR_EACH])
     return np.unique(np.concatenate(chosen))
 
 
@@ -122,7 +122,7 @@ def _measured(events: list[Event], locator: Locator) -> dict[Event, Effect]:
     hidden, probed = marked > 0, lines.probed()
     noise = lines.noise(*lines.grid(probed, hidden), probed, hidden)
     usual, index = np.zeros(hidden.shape, dtype=np.float32), np.nonzero(hidden)
-    usual[index] = lines.usual(*index, hidden)
+    usual[index] = lines.usual(index[0], index[1], hidden)
     shared = [event for event in events if (marked[cells[event].index] > 1).any()]
     product, effects = np.ones(hidden.shape, dtype=np.float32), {}
     own = {event: np.ones(len(some.lines)) for event, some in cells.items()}

@@ -50,4 +50,5 @@ class Found:
             flattening, added = (np.zeros(len(lift)) + one[key] for key in ("flattening", "added"))
             effects[event] = Effect(lift, flattening, added, one["spread"])
         arrays = {name: np.array(state[name]) for name in _ARRAYS}
-        return cls(**state | arrays | {"ids": tuple(state["ids"]), "effects": effects})
+        fields: State = state | arrays | {"ids": tuple(state["ids"]), "effects": effects}
+        return cls(**fields)

@@ -118,7 +118,7 @@ class Judge:
         amounts, cycle = np.zeros(self._factors.shape), self._lines.cycle
         amounts[seen.cells.index] = seen.cells.amounts
         logs = np.log(np.clip(self._lines.relative / np.maximum(self._factors, 0.01), 0.2, 5))
-        known: Bools = np.isfinite(logs) & amounts.any(axis=1)[:, None]
+        known: Bools = np.isfinite(logs) & amounts.any(axis=1, keepdims=True)
         lines, positions = np.nonzero(known)
         months, ones = lines * cycle + positions % cycle, np.ones(len(lines))
         x, y = (v - group_mean(months, v, ones, 0)[months] for v in (amounts[known], logs[known]))

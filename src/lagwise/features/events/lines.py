@@ -169,7 +169,7 @@ class Lines:
         values = np.where(hidden[:, positions], np.nan, values)
         away = self.daily(values, usual, positions)
         bias, day = winsorized(away, self.sparse)
-        step = np.zeros(len(day))
+        step: Floats = np.zeros(len(day))
         if self.steps.is_fine:
             typical = trimmed_mean(usual)[:, None]
             _, step = winsorized((values - usual) / np.sqrt(usual * typical), self.sparse)

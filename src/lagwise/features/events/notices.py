@@ -45,7 +45,7 @@ def warnings(placed: Placed, series: Ints, positions: Ints) -> tuple[str, ...]:
         learned[marker.marks(event).at(series, positions)[0]] |= not (
             event.faint or event.kind in _POOLS
         )
-    never, once = [], []
+    never, once = list[str](), list[str]()
     for event in _unknown(placed, series, positions):
         rows, _ = marker.marks(event).at(series, positions)
         # A holiday under a new name may fall on a date whose effect is known.

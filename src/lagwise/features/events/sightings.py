@@ -112,4 +112,4 @@ class Sightings:
         return self._sum(self.values - expected) / self._sum(expected * self.cells.amounts)
 
     def _sum(self, by_cell: Floats) -> Floats:
-        return np.bincount(self.run, by_cell, len(self))
+        return np.bincount(self.run, by_cell, len(self)).astype(float)

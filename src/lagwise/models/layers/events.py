@@ -147,7 +147,9 @@ def _applies(panel: Panel) -> bool:
 
 def _sums(contributions: Contributions, picks: Picks) -> Floats:
     table = contributions.table
-    return np.bincount(table["pick"], np.nan_to_num(table["contribution"]), len(picks))
+    return np.bincount(table["pick"], np.nan_to_num(table["contribution"]), len(picks)).astype(
+        float
+    )
 
 
 def _with_terms(inner: Contributions, terms: Iterable[tuple[Change, Floats]]) -> Contributions:
