@@ -1,0 +1,56 @@
+"""A table of forecasts as arrays."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lagwise.core.arrays import Floats, Ints
+from lagwise.core.forecasts import Origins, Task
+from lagwise.core.history import History
+from lagwise.core.panel import Panel
+from lagwise.uncertainty.bounds import limits
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """Each line is the forecast of one series and target from one origin: (line, step, ...)."""
+
+    series: Ints
+    targets: Ints
+    at: Ints
+    mean: Floats
+    quantiles: Floats
+    actual: Floats
+    rows: Ints  # of the table
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, panel: Panel, task: Task) -> "Lines":
+        """`table` has the holdout's or the forecast's columns, and every step of each line."""
+        times = panel.clock.times(np.arange(panel.end.max()))
+        keys = (
+            pd.Index(panel.ids).get_indexer(table["id"]),
+            pd.Index(panel.targets.names).get_indexer(table["target"]),
+            times.get_indexer(table["origin"]) + 1,
+        )
+        rows = np.lexsort((table["step"], *reversed(keys))).reshape(-1, task.horizon)
+        series, targets, at = (key[rows[:, 0]] for key in keys)
+        mean = table["mean" if "mean" in table else "point"].to_numpy(float)
+        quantiles = table[[f"q{level}" for level in task.levels]].to_numpy(float)
+        actual = table["actual"].to_numpy(float) if "actual" in table else mean * np.nan
+        return cls(series, targets, at, mean[rows], quantiles[rows], actual[rows], rows)
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    def __getitem__(self, index: Any) -> "Lines":
+        return replace(self, **{name: array[index] for name, array in vars(self).items()})
+
+    def limits(self, history: History, task: Task) -> tuple[Floats, Floats]:
+        """The lowest and the highest value allowed, by line and step."""
+        low, high = (
+            np.broadcast_to(one[np.arange(len(self)), :, self.targets], self.mean.shape)
+            for one in limits(history, Origins(self.series, self.at), task)
+        )
+        return low, high
