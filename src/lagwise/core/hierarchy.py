@@ -46,6 +46,10 @@ class Hierarchy:
             sparse.vstack([part.matrix for part in parts], format="csr"),
         )
 
+    def for_targets(self, count: int) -> sparse.csr_array:
+        """The matrix with a row for each node and target, and a column for each series and target."""
+        return sparse.csr_array(sparse.kron(self.matrix, sparse.eye_array(count), format="csr"))
+
     @classmethod
     def _level(cls, panel: Panel, names: tuple[str, ...]) -> "Hierarchy":
         if names == (TOTAL,):

@@ -14,7 +14,7 @@ from lagwise.core.history import History
 from lagwise.core.panel import Panel
 from lagwise.core.settings.totals import TotalsSettings
 from lagwise.core.spans import Spans
-from lagwise.evaluation.future import live
+from lagwise.evaluation.future import coming_origins
 from lagwise.evaluation.tables import keys
 from lagwise.uncertainty.closures import closed
 from lagwise.uncertainty.lines import Lines
@@ -45,9 +45,7 @@ class Totals:
 
     @cached_property
     def _members(self) -> sparse.csr_array:
-        """(node and target, series and target)."""
-        targets = sparse.eye_array(self.expected.shape[1])
-        return sparse.csr_array(sparse.kron(self.hierarchy.matrix, targets, format="csr"))
+        return self.hierarchy.for_targets(len(self.history.panel.targets))
 
     @cached_property
     def _rows(self) -> Ints:
@@ -56,7 +54,7 @@ class Totals:
 
     @cached_property
     def sums(self) -> Sums:
-        columns = self.lines.series * self.expected.shape[1] + self.lines.targets
+        columns = self.lines.columns(self.history.panel)
         return Sums(self.lines, self._members[self._rows][:, columns], self.spans)
 
     @cached_property
@@ -129,15 +127,17 @@ class Totals:
 
 
 def coming_totals(
-    history: History, sampler: Sampler, lines: Lines, origins: Origins, asked: TotalsSettings
+    history: History, sampler: Sampler, lines: Lines, align: str, asked: TotalsSettings
 ) -> pd.DataFrame:
-    """The totals of the real forecast, with `attrs["notes"]`. `origins` has every series' own.
+    """The totals of the real forecast, with `attrs["notes"]`.
 
     Groups are added up from the latest origin. With no groups, each series keeps its own dates.
     """
     panel, hierarchy = history.panel, Hierarchy.of(history.panel, asked.by)
-    begun, is_live = np.isfinite(history.last(origins.series, origins.at)), live(panel, sampler.task)
+    origins = coming_origins(panel, sampler.task, align)
+    begun = np.isfinite(history.last(origins.series, origins.at))
     if asked.by:
+        is_live = coming_origins(panel, sampler.task, "calendar").at == panel.end.max()
         members = {int(origins.at.max()): is_live}
         notes = _about(panel, ~is_live, "ended long before the others, and add nothing to totals")
     else:

@@ -21,8 +21,8 @@ from lagwise.core.panel import Panel
 from lagwise.uncertainty.lines import Lines
 
 _MOST_ORIGINS, _MOST_ERRORS, _MOST_GROUPINGS = 200, 5_000_000, 6
-_MODEL_ORIGINS = 24  # that the components count as, beside a series' own errors
-_EVEN_ORIGINS = 3  # that count for a component having the same share at every frequency
+_MODEL_ORIGINS, _USUAL_CELLS = 24, 500  # what the components count as, beside the errors themselves
+_EVEN_ORIGINS = 2  # that count for a component having the same share at every frequency
 _WILDEST = 5.0  # standard deviations
 _ALL = ""  # the grouping that holds every series
 
@@ -33,10 +33,8 @@ class Dependence:
 
     lines: pd.MultiIndex  # id and target
     scores: Floats  # standardised errors (line, step, origin), and 0 where there is none
-    seen: Floats  # the origins that each line has
     shared: Mapping[str, Floats]  # by grouping: the variance at each frequency of the horizon
     own: Floats
-    origins: int
 
     @classmethod
     def fitted(cls, errors: Lines, offsets: Ints, panel: Panel, kept: float = 1.0) -> "Dependence":
@@ -49,18 +47,15 @@ class Dependence:
         scores = np.nan_to_num(scores)
         groupings = _groupings(panel, series, targets)
         shared, own = _components(dct(scores, axis=1, norm="ortho"), present, sizes, groupings)
-        origins = scores.shape[2]
         # Skewed or whole values blur a correlation, so the components carry more of it.
-        boost = 1 + (1 / kept - 1) * (origins + _MODEL_ORIGINS) / _MODEL_ORIGINS
+        boost = 1 + (1 / kept - 1) * (1 + scores.shape[2] / _model_origins(scores))
         white = float(np.median(own))
         boost = min(boost, 1 + white / max(1 - white, 1e-9)) if white < 1 else 1.0
         return cls(
             pd.MultiIndex.from_product([panel.ids, panel.targets.names]),
             scores.astype(np.float32),
-            present.sum(axis=1),
             {name: boost * spectrum for name, spectrum in zip(groupings, shared, strict=True)},
             (boost * own - (boost - 1)).clip(own / 10),
-            origins,
         )
 
     def draws(
@@ -72,18 +67,19 @@ class Dependence:
         """
         named = [pd.Index(panel.ids)[lines.series], pd.Index(panel.targets.names)[lines.targets]]
         known = self.lines.get_indexer(pd.MultiIndex.from_arrays(named))
-        whole = self.origins + _MODEL_ORIGINS
-        modelled = np.sqrt(1 - np.where(known < 0, 0, self.seen[known]) / whole)
-        multipliers = _normal(rng, self.origins, count) / np.float32(np.sqrt(whole))
+        origins, whole = self.scores.shape[2], self.scores.shape[2] + _model_origins(self.scores)
+        # Signs alone, as in the wild bootstrap: a larger multiplier would lift all skewed values.
+        multipliers = np.sign(_normal(rng, origins, count)) / np.float32(np.sqrt(whole))
         parts = self._shared_draws(_groupings(panel, lines.series, lines.targets), count, rng)
         for first in range(0, len(lines), chunk):
             some = slice(first, first + chunk)
             waves = _waves(self.own, len(known[some]), count, rng)
             for codes, shared in parts:
                 waves += shared[codes[some]]
-            scores = idct(waves, axis=1, norm="ortho", overwrite_x=True)
-            scores *= modelled[some, None, None]
-            yield scores + (self.scores[known[some]] * (known[some, None, None] >= 0)) @ multipliers
+            seen = self.scores[known[some]] * (known[some, None, None] >= 0)
+            # The components make up each cell's variance to 1, however large its errors were.
+            rest = np.sqrt((1 - (seen**2).sum(axis=2, keepdims=True) / whole).clip(0))
+            yield seen @ multipliers + rest * idct(waves, axis=1, norm="ortho", overwrite_x=True)
 
     def _shared_draws(
         self, groupings: Mapping[str, Ints], count: int, rng: np.random.Generator
@@ -93,10 +89,15 @@ class Dependence:
         for name, codes in groupings.items():
             if name in self.shared and self.shared[name].any():
                 groups = int(codes.max()) + 1
-                freedom = self.origins * groups + _EVEN_ORIGINS
+                freedom = self.scores.shape[2] * groups + _EVEN_ORIGINS
                 doubt = np.sqrt(freedom / rng.chisquare(freedom, count)).astype(np.float32)
                 parts.append((codes, _waves(self.shared[name], groups, count, rng) * doubt))
         return parts
+
+
+def _model_origins(scores: Floats) -> float:
+    """The more covariances there are, the more of the errors' own are chance."""
+    return float(_MODEL_ORIGINS * max(1, scores[..., 0].size / _USUAL_CELLS) ** (1 / 3))
 
 
 def _normal(rng: np.random.Generator, *shape: int) -> Floats:
@@ -116,7 +117,7 @@ def _by_origin(errors: Lines, offsets: Ints, panel: Panel) -> Floats:
     back = np.unique(-offsets, return_inverse=True)[1]
     most = int(np.clip(_MOST_ERRORS // (lines * horizon), 8, _MOST_ORIGINS))
     errors, back = errors[back < most], back[back < most]
-    line = errors.series * len(panel.targets) + errors.targets
+    line = errors.columns(panel)
     width = errors.quantiles[..., -1] - errors.quantiles[..., 0]
     usual = ratio(np.bincount(line, width.mean(axis=1)), np.bincount(line))[line, None]
     found = np.full((lines, horizon, int(back.max(initial=0)) + 1), np.nan)
@@ -173,7 +174,9 @@ def _components(
     precision = np.nan_to_num(ratio(np.ones(len(codes)), np.sqrt(pairs.diagonal().clip(0))))
 
     def variances(band: slice) -> Floats:
-        return np.asarray(nnls(pairs * precision[:, None], products[:, band].mean(1) * precision)[0])
+        return np.asarray(
+            nnls(pairs * precision[:, None], products[:, band].mean(1) * precision)[0]
+        )
 
     shares, shared = variances(slice(None)) / power.mean(), np.zeros_like(products)
     groups = np.array([one.max() + 1 for one in codes])

@@ -47,6 +47,16 @@ class Lines:
     def __getitem__(self, index: Any) -> "Lines":
         return replace(self, **{name: array[index] for name, array in vars(self).items()})
 
+    def columns(self, panel: Panel) -> Ints:
+        """Each line's place among all pairs of a series and a target."""
+        return self.series * len(panel.targets) + self.targets
+
+    def where_scored(self) -> "Lines":
+        """With 0 wherever there is no actual, so that sums of both cover the same values."""
+        seen = np.isfinite(self.actual)
+        quantiles, actual = self.quantiles * seen[..., None], np.nan_to_num(self.actual)
+        return replace(self, mean=self.mean * seen, quantiles=quantiles, actual=actual)
+
     def limits(self, history: History, task: Task) -> tuple[Floats, Floats]:
         """The lowest and the highest value allowed, by line and step."""
         low, high = (

@@ -11,7 +11,7 @@ from lagwise.core.forecasts import Task
 from lagwise.core.history import History, ratio
 from lagwise.uncertainty.lines import Lines
 
-_TAILS = np.array([-1.5, -0.5, 0.0, 0.4, 0.8, 1.2])
+_TAILS = np.array([-1.5, -0.5, 0.0, 0.4, 0.8, 1.2, 1.6])
 _USUAL_TAIL, _USUAL_ERRORS = 0.25, 100  # about the logistic's; that belief counts as so many errors
 _MOST_CELLS, _MOST_LINES, _POINTS = 6000, 1000, 160
 _WILDEST = 25  # squared standard deviations: a rarer error says little about any sum's band

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from lagwise.core.arrays import Ints
 from lagwise.core.errors import LagwiseError
 from lagwise.core.forecasts import Origins, Task
 from lagwise.core.hierarchy import Hierarchy
@@ -15,7 +16,7 @@ from lagwise.core.settings import Settings
 from lagwise.core.settings.totals import TotalsSettings
 from lagwise.core.spans import check_span
 from lagwise.evaluation.backtest import Backtest
-from lagwise.evaluation.future import coming_origins
+from lagwise.evaluation.levels import Levels
 from lagwise.evaluation.tables import long_table
 from lagwise.evaluation.totals import coming_totals, paths_table
 from lagwise.uncertainty.calibration import Block, Calibration
@@ -23,10 +24,12 @@ from lagwise.uncertainty.lines import Lines
 from lagwise.uncertainty.paths import Sampler
 from lagwise.workflows.forecast import Issued
 from lagwise.workflows.holdout import Confirmed
+from lagwise.workflows.reconcile import with_strength
 from lagwise.workflows.running import Stage
 from lagwise.workflows.winner import SavedWinner
 
 _MOST_PATH_ROWS = 50_000_000
+_REHEARSED_CELLS, _MOST_REHEARSED = 40_000, 12  # holdout values, and origins, that check the bands
 
 
 def check_totals(settings: Settings, job: Backtest) -> None:
@@ -45,6 +48,7 @@ def with_totals(outcome: Outcome, job: Backtest, confirmed: Confirmed, stage: St
     asked = outcome.settings.totals
     if not asked.is_set:
         return outcome
+    outcome = _with_levels(outcome, job)
     table = _totals(outcome, job.task, job.history, outcome.forecast, asked)
     warnings = [*outcome.summary.warnings, *table.attrs.pop("notes")]
     summary = outcome.summary.model_copy(update={"warnings": warnings})
@@ -69,12 +73,40 @@ def tuned_paths(outcome: Outcome, job: Backtest, confirmed: Confirmed) -> pd.Dat
     return _paths(outcome, job.task, job.history, outcome.forecast, outcome.settings.paths)
 
 
+def _with_levels(outcome: Outcome, job: Backtest) -> Outcome:
+    """Reconciled as far as the backtest favours, and then scored on the holdout."""
+    panel, task, asked = job.panel, job.task, outcome.settings.totals
+    hierarchy, strength = Hierarchy.with_series(panel, asked.by), 0.0
+    levels = Levels(job.history, task, hierarchy, job.splits.holdout_start(panel))
+    if asked.by and len(outcome.errors):
+        backtest = Lines.of(outcome.errors, panel, task)
+        strength = levels.strength(backtest, Hierarchy.of(panel, asked.by))
+    holdout, forecast = (
+        with_strength(table, strength, outcome, job.history, task)
+        for table in (outcome.holdout, outcome.forecast)
+    )
+    lines = Lines.of(holdout, panel, task)
+    others = {"summed": outcome.holdout["mean"], "seasonal_naive": holdout["seasonal_naive"]}
+    scores = levels.table(lines, {n: one.to_numpy()[lines.rows] for n, one in others.items()})
+    outcome = replace(outcome, holdout=holdout, forecast=forecast)
+    coverage = levels.coverage(*_rehearsal(outcome, lines, task), asked.over)
+    return replace(outcome, levels=scores.assign(coverage=coverage, strength=strength))
+
+
+def _rehearsal(outcome: Outcome, holdout: Lines, task: Task) -> tuple[Lines, Sampler]:
+    """The holdout's last origins, as many as are quick, and a sampler that knows none of them."""
+    offsets = _offsets(outcome, holdout)
+    origins = np.unique(offsets)
+    count = np.clip(_REHEARSED_CELLS * len(origins) // holdout.mean.size, 1, _MOST_REHEARSED)
+    first = origins[-count:][0]
+    return holdout[offsets >= first], _sampler(outcome, task, first)
+
+
 def _totals(
     outcome: Outcome, task: Task, history: History, forecast: pd.DataFrame, asked: TotalsSettings
 ) -> pd.DataFrame:
     lines = Lines.of(forecast, history.panel, task)
-    origins = coming_origins(history.panel, task, outcome.splits.align)
-    return coming_totals(history, _sampler(outcome, task), lines, origins, asked)
+    return coming_totals(history, _sampler(outcome, task), lines, outcome.splits.align, asked)
 
 
 def _paths(
@@ -85,11 +117,16 @@ def _paths(
     return paths_table(history, _sampler(outcome, task), lines, count)
 
 
-def _sampler(outcome: Outcome, task: Task) -> Sampler:
+def _sampler(outcome: Outcome, task: Task, origin: int = 0) -> Sampler:
+    """From the backtest's and the holdout's errors that were known at the offset `origin`."""
     tables = [table for table in (outcome.errors, outcome.holdout) if len(table)]
     errors = Lines.of(pd.concat(tables, ignore_index=True), outcome.panel, task)
-    offsets = errors.at - outcome.splits.anchors(outcome.panel)[errors.series]
-    return Sampler.fitted(errors, offsets, History(outcome.panel), task)
+    errors = errors[_offsets(outcome, errors) + task.gap + task.horizon <= origin]
+    return Sampler.fitted(errors, _offsets(outcome, errors), History(outcome.panel), task)
+
+
+def _offsets(outcome: Outcome, lines: Lines) -> Ints:
+    return lines.at - outcome.splits.anchors(outcome.panel)[lines.series]
 
 
 def _backtest_table(job: Backtest, blocks: list[Block]) -> pd.DataFrame:

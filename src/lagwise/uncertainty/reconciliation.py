@@ -1,0 +1,78 @@
+"""Moves the series' means toward direct forecasts of their aggregates.
+
+The method is minimum trace (MinT) reconciliation with a diagonal covariance, also called weighted
+least squares, of Wickramasuriya, Athanasopoulos and Hyndman.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from lagwise.core.arrays import Floats
+from lagwise.core.forecasts import Task
+from lagwise.core.history import History
+from lagwise.uncertainty.lines import Lines
+from lagwise.uncertainty.smoothing import smoothed
+
+_FEWEST_STEPS, _SEASONS = 120, 8  # of history that an aggregate is forecast from
+_SURPRISING = 3.0  # times an aggregate's usual change
+
+
+def corrections(lines: Lines, matrix: sparse.csr_array, history: History, task: Task) -> Floats:
+    """By line and step: what reconciliation adds to the mean. `matrix` is (aggregate, series)."""
+    found, columns = np.zeros_like(lines.mean), matrix.tocsc()
+    together = pd.DataFrame({"at": lines.at, "target": lines.targets}).groupby(["at", "target"])
+    for rows in together.indices.values():
+        members = columns[:, lines.series[rows]].tocsr()
+        members = members[np.diff(members.indptr) > 1]
+        if members.shape[0]:
+            found[rows] = _corrections(lines[rows], members, history, task)
+    return found
+
+
+def least_squares(
+    matrix: sparse.csr_array, gaps: Floats, variances: Floats, aggregate_variances: Floats
+) -> Floats:
+    """The change to the series, given how far each aggregate's forecast lies above their sum.
+
+    In this form the system has a row for each aggregate, and stays sparse.
+    """
+    spread = sparse.diags_array(variances) @ matrix.T
+    system = sparse.csc_array(matrix @ spread + sparse.diags_array(aggregate_variances))
+    solver = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    return np.asarray(spread @ solver.solve(gaps))
+
+
+def corrected(lines: Lines, change: Floats) -> Floats:
+    """The new means. None leaves its band, and so they keep to bounds and closures."""
+    low = np.minimum(lines.quantiles[..., 0], lines.mean)
+    high = np.maximum(lines.quantiles[..., -1], lines.mean)
+    return np.asarray((lines.mean + change).clip(low, high))
+
+
+def _corrections(lines: Lines, matrix: sparse.csr_array, history: History, task: Task) -> Floats:
+    season, past = history.panel.season, _past(lines, history)
+    sums = matrix @ past
+    gaps = smoothed(sums, season, task.gap + task.horizon)[:, task.gap :] - matrix @ lines.mean
+    variances = _variances(sums, season)
+    # Smoothing knows of no holiday or promotion, so a wide gap is the model's knowledge.
+    usual = variances[:, None] * (1 + (task.gap + np.arange(task.horizon)) // season)
+    gaps *= np.exp(-(gaps**2) / (_SURPRISING**2 * usual))
+    return least_squares(matrix, gaps, _variances(past, season), variances)
+
+
+def _past(lines: Lines, history: History) -> Floats:
+    """Each line's recent values. Gaps take a neighbour's, so that a sum keeps its members."""
+    panel, at = history.panel, int(lines.at[0])
+    first = max(at - max(_FEWEST_STEPS, _SEASONS * panel.season), panel.start[lines.series].min())
+    values = panel.targets.values[lines.series, first:at, lines.targets[0]]
+    values = np.where(panel.excluded[lines.series, first:at], np.nan, values)
+    return np.asarray(pd.DataFrame(values.T).ffill().bfill().fillna(0).to_numpy().T)
+
+
+def _variances(values: Floats, season: int) -> Floats:
+    """The mean squared change over a season stands in for the variance of a forecast's error."""
+    lag = season if values.shape[1] >= 2 * season else 1
+    squares = ((values[:, lag:] - values[:, :-lag]) ** 2).sum(axis=1) / values.shape[1]
+    return np.asarray(squares + 1e-9 * (squares.mean() or 1.0))
