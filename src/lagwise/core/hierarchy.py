@@ -47,7 +47,7 @@ class Hierarchy:
         )
 
     def for_targets(self, count: int) -> sparse.csr_array:
-        """The matrix with a row for each node and target, and a column for each series and target."""
+        """The matrix for so many targets: (node and target, series and target)."""
         return sparse.csr_array(sparse.kron(self.matrix, sparse.eye_array(count), format="csr"))
 
     @classmethod

@@ -65,7 +65,6 @@ def _periods(over: int | str | None, clock: Clock, first: int, horizon: int) -> 
         return first + steps, steps // (horizon if over == "horizon" else int(over or 1))
     name, days = _PERIODS[str(over)]
     longest = 2 * int(days * DAY / (clock.step_seconds or DAY)) + 2
-    positions = np.arange(max(first - longest, -1), first + horizon + 1)
-    periods = pd.DatetimeIndex(clock.times(positions)).tz_localize(None).to_period(name).asi8
-    # The data may begin inside the first period, which then starts with the data.
-    return positions, np.where(positions < 0, periods - 1, periods)
+    positions = np.arange(first - longest, first + horizon + 1)
+    times = pd.DatetimeIndex(clock.times(positions)).tz_localize(None)
+    return positions, times.to_period(name).asi8

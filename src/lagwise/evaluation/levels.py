@@ -24,7 +24,7 @@ _SCALE_STEPS = 400
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """Each row of a result is a node and a target. `cutoffs` ends each series' part of the scale."""
+    """Each row of a result is a node and a target. Errors are scaled up to `cutoffs`."""
 
     history: History
     task: Task

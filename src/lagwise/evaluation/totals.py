@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from lagwise.core.arrays import Bools, Floats, Ints
-from lagwise.core.forecasts import Origins, Picks
+from lagwise.core.forecasts import Origins, Picks, Task
 from lagwise.core.hierarchy import Hierarchy
 from lagwise.core.history import History
 from lagwise.core.panel import Panel
@@ -137,7 +137,7 @@ def coming_totals(
     origins = coming_origins(panel, sampler.task, align)
     begun = np.isfinite(history.last(origins.series, origins.at))
     if asked.by:
-        is_live = coming_origins(panel, sampler.task, "calendar").at == panel.end.max()
+        is_live = _is_live(panel, sampler.task)
         members = {int(origins.at.max()): is_live}
         notes = _about(panel, ~is_live, "ended long before the others, and add nothing to totals")
     else:
@@ -152,6 +152,27 @@ def coming_totals(
     return table
 
 
+def with_absent(
+    table: pd.DataFrame, run: Panel, newer: Panel, task: Task, asked: TotalsSettings
+) -> pd.DataFrame:
+    """Totals of `newer` data lack each of the run's live series that it leaves out."""
+    absent = _is_live(run, task) & ~pd.Index(run.ids).isin(newer.ids)
+    if not (asked.by and absent.any()):
+        return table
+    groups = Hierarchy.of(run, asked.by)
+    lacking = pd.Series(groups.matrix @ absent, groups.ids).reindex(table["id"], fill_value=0)
+    table = table.assign(lacking=table["lacking"] + lacking.to_numpy(int))
+    table.loc[table["lacking"] > 0, ["mean", *(f"q{level}" for level in task.levels)]] = np.nan
+    table["complete"] &= table["lacking"] == 0
+    table.attrs["notes"] += _about(
+        run,
+        absent,
+        "are not in the newer data, so each total that holds one is left empty. If they have "
+        "ended, include their last rows",
+    )
+    return table
+
+
 def paths_table(history: History, sampler: Sampler, lines: Lines, count: int) -> pd.DataFrame:
     """A row for each series, target, path and step."""
     drawn = sampler.paths(lines, history, max(count, FEWEST_PATHS))
@@ -163,6 +184,10 @@ def paths_table(history: History, sampler: Sampler, lines: Lines, count: int) ->
     table = cells[["id", "target", "timestamp"]].take(order.ravel()).reset_index(drop=True)
     path = np.tile(np.arange(1, count + 1, dtype=np.int32).repeat(task.horizon), len(lines))
     return table.assign(path=path, value=np.concatenate([np.empty(0), *values]))
+
+
+def _is_live(panel: Panel, task: Task) -> Bools:
+    return np.asarray(coming_origins(panel, task, "calendar").at == panel.end.max())
 
 
 def _about(panel: Panel, some: Bools, what: str) -> list[str]:

@@ -47,10 +47,7 @@ class Dependence:
         scores = np.nan_to_num(scores)
         groupings = _groupings(panel, series, targets)
         shared, own = _components(dct(scores, axis=1, norm="ortho"), present, sizes, groupings)
-        # Skewed or whole values blur a correlation, so the components carry more of it.
-        boost = 1 + (1 / kept - 1) * (1 + scores.shape[2] / _model_origins(scores))
-        white = float(np.median(own))
-        boost = min(boost, 1 + white / max(1 - white, 1e-9)) if white < 1 else 1.0
+        boost = _boost(kept, float(np.median(own)), scores.shape[2] / _model_origins(scores))
         return cls(
             pd.MultiIndex.from_product([panel.ids, panel.targets.names]),
             scores.astype(np.float32),
@@ -93,6 +90,18 @@ class Dependence:
                 doubt = np.sqrt(freedom / rng.chisquare(freedom, count)).astype(np.float32)
                 parts.append((codes, _waves(self.shared[name], groups, count, rng) * doubt))
         return parts
+
+
+def _boost(kept: float, white: float, odds: float) -> float:
+    """How much more correlation the components must carry, since skewed or whole values blur it.
+
+    `white` is the variance that is correlated with nothing, and the most that they can take over.
+    `odds` is the weight of the errors themselves, which cannot be boosted, over the components'.
+    """
+    if white >= 1:
+        return 1.0
+    kept += (1 - kept) * (1 - white)  # a strong correlation is blurred less than a weak one
+    return min(1 + (1 / kept - 1) * (1 + odds), 1 / (1 - white))
 
 
 def _model_origins(scores: Floats) -> float:

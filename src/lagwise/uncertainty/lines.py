@@ -27,14 +27,18 @@ class Lines:
 
     @classmethod
     def of(cls, table: pd.DataFrame, panel: Panel, task: Task) -> "Lines":
-        """`table` has the holdout's or the forecast's columns, and every step of each line."""
+        """`table` has the holdout's or the forecast's columns, and every step of each line.
+
+        A line is left out if the panel no longer has its series or its origin.
+        """
         times = panel.clock.times(np.arange(panel.end.max()))
         keys = (
             pd.Index(panel.ids).get_indexer(table["id"]),
             pd.Index(panel.targets.names).get_indexer(table["target"]),
             times.get_indexer(table["origin"]) + 1,
         )
-        rows = np.lexsort((table["step"], *reversed(keys))).reshape(-1, task.horizon)
+        rows = np.lexsort((table["step"], *reversed(keys)))
+        rows = rows[(keys[0][rows] >= 0) & (keys[2][rows] > 0)].reshape(-1, task.horizon)
         series, targets, at = (key[rows[:, 0]] for key in keys)
         mean = table["mean" if "mean" in table else "point"].to_numpy(float)
         quantiles = table[[f"q{level}" for level in task.levels]].to_numpy(float)

@@ -14,6 +14,7 @@ from lagwise.uncertainty.lines import Lines
 _TAILS = np.array([-1.5, -0.5, 0.0, 0.4, 0.8, 1.2, 1.6])
 _USUAL_TAIL, _USUAL_ERRORS = 0.25, 100  # about the logistic's; that belief counts as so many errors
 _MOST_CELLS, _MOST_LINES, _POINTS = 6000, 1000, 160
+_BEND = 5  # the power of the most bent curve between two quantiles
 _WILDEST = 25  # squared standard deviations: a rarer error says little about any sum's band
 
 
@@ -68,12 +69,13 @@ class Marginals:
         below, above = (self._excess(x) for x in (knots[0] - scores, scores - knots[-1]))
         lower = np.outer(one[0] - one[1], below) / (knots[1] - knots[0])
         upper = np.outer(one[-1] - one[-2], above) / (knots[-1] - knots[-2])
-        following = np.searchsorted(knots, scores)
-        return (
-            one[:, (following - 1).clip(0)] + 2 * lower,
-            np.array([np.interp(scores, knots, row) for row in one]) + lower + upper,
-            one[:, following.clip(max=len(knots) - 1)] + 2 * upper,
+        places = np.arange(len(knots))
+        share, before = np.modf(np.interp(scores, knots, places))
+        down, plain, up = (
+            (1 - np.abs(before + bent - places[:, None])).clip(0)
+            for bent in (share**_BEND, share, 1 - (1 - share) ** _BEND)
         )
+        return down + 2 * lower, plain + lower + upper, up + 2 * upper
 
     def _excess(self, beyond: Floats) -> Floats:
         return np.asarray(beyond.clip(0) * exprel(self.tail * beyond.clip(0)))

@@ -18,7 +18,7 @@ from lagwise.core.spans import check_span
 from lagwise.evaluation.backtest import Backtest
 from lagwise.evaluation.levels import Levels
 from lagwise.evaluation.tables import long_table
-from lagwise.evaluation.totals import coming_totals, paths_table
+from lagwise.evaluation.totals import coming_totals, paths_table, with_absent
 from lagwise.uncertainty.calibration import Block, Calibration
 from lagwise.uncertainty.lines import Lines
 from lagwise.uncertainty.paths import Sampler
@@ -60,6 +60,7 @@ def totals(winner: SavedWinner, issued: Issued, asked: TotalsSettings) -> pd.Dat
     history, task = issued.window.history, winner.saved.task
     _check_totals(asked, history.panel, task)
     table = _totals(winner.outcome, task, history, issued.table, asked)
+    table = with_absent(table, winner.outcome.panel, history.panel, task, asked)
     table.attrs["notes"] = [*issued.table.attrs.get("notes", ()), *table.attrs["notes"]]
     return table
 

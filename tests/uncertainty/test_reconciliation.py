@@ -1,0 +1,67 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from panels import noisy, panel_of, usual
+from scipy import sparse
+
+from lagwise.core.forecasts import Task
+from lagwise.core.hierarchy import Hierarchy, membership
+from lagwise.core.history import History
+from lagwise.evaluation.levels import Levels
+from lagwise.uncertainty.lines import Lines
+from lagwise.uncertainty.reconciliation import corrected, corrections, least_squares
+from lagwise.uncertainty.smoothing import smoothed
+
+TASK = Task(12, 0, (0.1, 0.9), "mase", 0)
+TRUTH = np.tile(usual("MS", 120, growth=1.5), (10, 1))
+PANEL = panel_of(noisy(TRUTH), "MS")
+TOTAL = Hierarchy.of(PANEL, [("total",)])
+
+
+def lines_of(factor, origins=(84, 96, 108)):
+    series, at = np.tile(np.arange(10), len(origins)), np.repeat(origins, 10)
+    cells = series[:, None], at[:, None] + np.arange(12)
+    mean, actual = factor * TRUTH[cells], PANEL.targets.values[..., 0][cells]
+    return Lines(series, 0 * series, at, mean, mean[..., None] * [0.8, 1.2], actual, series)
+
+
+def test_when_groups_are_crossed_then_the_sparse_solution_is_mints_dense_one():
+    rng, codes = np.random.default_rng(0), np.arange(12)
+    matrix = sparse.vstack([membership(one) for one in (0 * codes, codes % 3, codes // 3)], "csr")
+    base, variances = rng.normal(size=(20, 2)), rng.uniform(1, 5, 20)
+    summing, precision = np.vstack([matrix.toarray(), np.eye(12)]), np.diag(1 / variances)
+    expected = np.linalg.solve(summing.T @ precision @ summing, summing.T @ precision @ base)
+    change = least_squares(matrix, base[:8] - matrix @ base[8:], variances[8:], variances[:8])
+    np.testing.assert_allclose(base[8:] + change, expected)
+
+
+@pytest.mark.parametrize("shift", [0, -300])
+def test_when_a_series_has_trend_and_season_then_smoothing_carries_both_on(shift):
+    truth = 200 + np.arange(72) + 30 * np.sin(np.arange(72) * np.pi / 6) + shift
+    np.testing.assert_allclose(smoothed(truth[None, :60], 12, 12)[0], truth[60:], atol=12)
+
+
+@pytest.mark.parametrize(("factor", "strength"), [(0.94, 1.0), (1.0, 0.0)])
+def test_when_backtests_are_judged_then_only_biased_sums_are_reconciled(factor, strength):
+    hierarchy = Hierarchy.with_series(PANEL, [("total",)])
+    levels = Levels(History(PANEL), TASK, hierarchy, PANEL.end)
+    assert levels.strength(lines_of(factor), TOTAL) == strength
+
+
+def test_when_later_values_change_then_the_correction_does_not():
+    values = PANEL.targets.values.copy()
+    values[:, 96:] *= 3
+    before, after = (
+        corrections(lines_of(0.94, [96]), TOTAL.matrix, History(panel), TASK)
+        for panel in (PANEL, PANEL.with_targets(values))
+    )
+    np.testing.assert_array_equal(before, after)
+
+
+def test_when_the_model_foresees_a_closure_or_a_promotion_then_they_stay():
+    lines = lines_of(1.0, [108])
+    known = np.r_[0, 2, np.ones(10)]
+    lines = replace(lines, mean=lines.mean * known, quantiles=lines.quantiles * known[:, None])
+    mean = corrected(lines, corrections(lines, TOTAL.matrix, History(PANEL), TASK))
+    np.testing.assert_allclose(mean[:, :2], lines.mean[:, :2], rtol=0.001)
