@@ -100,7 +100,8 @@ def test_when_newer_data_leaves_a_series_out_then_it_is_not_counted_as_zero(winn
 
 
 def test_when_an_actual_of_the_begun_period_is_missing_then_the_total_is_not_complete(winner):
-    newer = shops(days=162, count=4, ahead=7).query("shop != 's2' or day != '2023-06-12'")
+    newer = shops(days=162, count=4, ahead=7)
+    newer = newer[(newer["shop"] != "s2") | (newer["day"] != "2023-06-12")]
     found, _ = ask(winner, newer, by="region", over="week")
     assert found.query("target == 'sales'")["complete"].tolist() == [False, False, True, False]
 

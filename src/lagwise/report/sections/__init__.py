@@ -20,6 +20,7 @@ from lagwise.report.sections import (
     quality,
     responses,
     search,
+    totals,
     verdict,
 )
 from lagwise.report.view import View
@@ -54,6 +55,7 @@ SECTIONS = (
     Section("verdict", "Verdict", None, verdict.build, by_target=False),
     Section("forecast", "Forecast", None, forecast.build, applies=_amounts),
     Section("probabilities", "Forecast", None, probabilities.build, applies=_classes),
+    Section("totals", "Totals", "Totals", totals.build, True, lambda run: not run.levels.empty),
     Section("trust", "Trust", "How far to trust it", verdict.build, by_target=False),
     Section("quality", "Quality", "How good the probabilities are", quality.build, True, _classes),
     Section("drivers", "Drivers", "What drives it", drivers.build),
