@@ -4,13 +4,17 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test test-pretrained lint
 
 demo: $(VENV)/.installed
 	$(BIN)/python -m run model=lgbm search=lhs
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+test-pretrained: $(VENV)/.installed-dev
+	$(INSTALL) --editable '.[pretrained]'
+	$(BIN)/python -m pytest tests/pretrained/test_chronos2.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from forecasts import job_for, shops, single
 from hypothesis import given, settings
@@ -98,3 +99,15 @@ def test_when_no_horizon_is_given_then_it_follows_the_frequency(freq, horizon):
 def test_when_candidates_differ_in_shift_then_all_are_scored_after_the_longest():
     job = job_for(shops(), model={"output_chunk_shift": {"choices": [0, 4]}})
     assert job.splits.gap == 4
+
+
+@pytest.mark.parametrize(
+    ("zone", "end"), [(None, "2024-03-20 08:30"), ("Europe/Zurich", "2024-04-08 08:30")]
+)
+def test_when_a_day_ahead_bid_has_a_gap_then_every_origin_is_at_its_time_of_day(zone, end):
+    times = pd.date_range(end=end, periods=48 * 90, freq="30min", tz=zone)
+    frame = pd.DataFrame({"day": times, "shop": "s0", "sales": np.arange(len(times)) % 48})
+    job = job_for(frame, data={"timezone": zone}, horizon=48, backtest={"gap": 30})
+    at = job.window([*job.splits.folds, *job.splits.holdout]).origins.at
+    assert set(job.panel.clock.times(at - 1).strftime("%H:%M")) == {"08:30"}
+    assert job.window(job.splits.folds).positions.max() < job.splits.holdout_start(job.panel)[0]

@@ -10,6 +10,7 @@ from darts.models.forecasting.forecasting_model import GlobalForecastingModel
 from forecasts import FEW_TREES, default_of, job_for, shops
 
 import lagwise
+from lagwise.api.configs import options
 from lagwise.core.splits import Fold
 from lagwise.models.blend import Members, blended
 from lagwise.models.darts_api.blend import Blend, backtest
@@ -98,7 +99,9 @@ def winner(*families, **settings):
 
 
 REGRESSIONS = [
-    name for name in FAMILIES if "classifier" not in name and name not in ("chronos2", "auto")
+    name
+    for name in FAMILIES
+    if "classifier" not in name and name != "chronos2" and options("model").count(name)
 ]
 
 

@@ -64,6 +64,12 @@ def _window(title: str, forecaster: str) -> Family:
     return Family(title, forecaster=f"baselines:{forecaster}", space="baselines:WindowSpace")
 
 
+def _darts(title: str, estimator: str | None, work: float, **more: Any) -> Family:
+    """Its work is the seconds that a forecast from a thousand values takes."""
+    forecaster, space = "adapter.forecaster:DartsForecaster", "adapter.space:DartsSpace"
+    return Family(title, work=work, estimator=estimator, forecaster=forecaster, space=space, **more)
+
+
 _PROPHET = ("prophet", "prophet")
 FAMILIES = {
     "lgbm": Family("LightGBM", "estimators.lgbm:LightGBM", 0.0027, _ALL, is_anchored=True),
@@ -85,6 +91,10 @@ FAMILIES = {
     "recent_mean": _window("the recent mean", "Flat"),
     "tsb": _window("the TSB method", "Tsb"),
     "zero": _window("zero", "Zero"),
+    "darts": _darts("a Darts model", None, 0.05),
+    "ets": _darts("Holt-Winters smoothing", "ExponentialSmoothing", 0.3, is_local=True),
+    "theta": _darts("Darts' Theta", "Theta", 0.04, is_local=True),
+    "chronos2": _darts("Chronos-2", "Chronos2Model", 0.3, prior=0.5, needs=("torch", "pretrained")),
     "arima": _local("ARIMA", "arima:Arima", "ArimaSpace"),
     "prophet_xgb": _local("Prophet plus XGBoost", "hybrid:ProphetXgb", "HybridSpace", _PROPHET),
     "prophet_then_xgb": _local(

@@ -1,5 +1,6 @@
 """Which classes and functions a run folder may make us load."""
 
+import re
 from collections.abc import Iterable
 
 from lagwise.core.errors import LagwiseError
@@ -7,10 +8,10 @@ from lagwise.core.forecasts import Trusted
 
 
 def require_trust(classes: Iterable[str], trusted: Trusted) -> None:
-    """Anything outside scikit-learn is code that the folder's author chose."""
+    """Anything outside scikit-learn and Darts is code that the folder's author chose."""
     if trusted is None:
         return
-    foreign = sorted(name for name in set(classes) - set(trusted) if not _is_scikit_class(name))
+    foreign = sorted(name for name in set(classes) - set(trusted) if not _is_library_class(name))
     if foreign:
         setting = f'"trusted=[{",".join(foreign)}]".'
         raise LagwiseError(
@@ -19,7 +20,9 @@ def require_trust(classes: Iterable[str], trusted: Trusted) -> None:
         )
 
 
-def _is_scikit_class(name: str) -> bool:
+def _is_library_class(name: str) -> bool:
+    if re.fullmatch(r"(darts\.models\.)?[A-Z]\w*", name):  # looked up among Darts' own models
+        return True
     if not name.startswith("sklearn.") or not name.rpartition(".")[2][:1].isupper():
         return False
     from pkgutil import resolve_name

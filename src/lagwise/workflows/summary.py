@@ -95,6 +95,14 @@ def _warnings(job: Backtest, search: SearchResult, confirmed: Confirmed) -> list
             f"The real forecast needs {confirmed.lacks}. Add those rows with the target empty, "
             "and use command=forecast."
         )
+    if (
+        checked := -job.splits.holdout[0].cutoff - job.task.gap
+    ) < job.task.horizon or job.splits.folds[0].stop:
+        warnings.append(
+            "The history is too short for full backtests. The holdout checks the first "
+            f"{min(checked, job.task.horizon)} of the {job.task.horizon} steps, "
+            "and beyond that the forecast and its band rest on what is usual for such series."
+        )
     if search.cut_short:
         warnings.append("The time limit cut the search short.")
     origins = coming_origins(panel, job.task, job.splits.align).at

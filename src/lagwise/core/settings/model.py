@@ -46,7 +46,7 @@ class Pooled(Section):
 class ModelConfig(Section):
     family: str = Field(description="Set by model=NAME.")
     estimator: str | None = Field(
-        default=None, description="With model=sklearn, a class's full name."
+        default=None, description="With model=sklearn or model=darts, a class's name."
     )
     lags: PastLags | dict[str, PastLags] = Field(
         default=None, description="The target's lags: a count, a list, null, or these by column."
@@ -181,8 +181,8 @@ def _check(values: dict[str, Any]) -> None:
             f"model.params.objective={config.objective} does not forecast an amount. Use a "
             "regression objective, such as the library's Poisson or Tweedie."
         )
-    if values.get("estimator") and values["family"] != "sklearn":
-        raise LagwiseError("model.estimator is for your own class: add model=sklearn.")
+    if values.get("estimator") and values["family"] not in ("sklearn", "darts"):
+        raise LagwiseError("model.estimator names a class: add model=sklearn or model=darts.")
     for member in values.get("members", ()):
         if AUTO in member.values():
             raise LagwiseError("model.members: give each member's settings in full, with no auto.")

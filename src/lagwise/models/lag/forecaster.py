@@ -22,6 +22,7 @@ from lagwise.core.forecasts import (
     Training,
     Trusted,
 )
+from lagwise.core.functions import own_function
 from lagwise.core.history import History, read
 from lagwise.core.outcome import LEVEL
 from lagwise.core.panel import Panel
@@ -52,6 +53,8 @@ Visitor = Callable[[int, Lagged, Ints, Ints], None]
 class LagForecaster(Forecaster):
     def check(self) -> None:
         self._unfitted(self.config, 2).check()
+        for name in self.config.features:
+            own_function("model.features", name)
 
     def fit(self, history: History, training: Training) -> Self:
         panel, self.layout = history.panel, lay_out(self.config, history.panel)

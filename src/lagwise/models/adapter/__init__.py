@@ -1,0 +1,1 @@
+"""Any Darts model as a family: local or global, trained here or pretrained."""
