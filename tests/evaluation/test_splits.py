@@ -66,6 +66,10 @@ def test_when_folds_are_laid_then_they_fit_and_end_before_the_holdout(horizon, g
         return
     origins = [origin for fold in splits.folds for origin in fold.origins]
     assert origins == sorted(set(origins))
+    if (stop := splits.folds[0].stop) is not None:  # too short, and so scored only in part
+        assert origins[0] + gap < stop == splits.holdout[0].cutoff
+        assert not asked.keys() & {"folds", "origins", "min_train"}
+        return
     assert origins[-1] + gap + horizon <= splits.holdout[0].cutoff
     assert splits.holdout[0].origins[-1] + gap + horizon == 0
     assert 200 + origins[0] >= asked.get("min_train", 4)

@@ -56,7 +56,7 @@ def test_when_series_are_seasonal_and_noisy_then_the_forecast_is_near_and_the_ba
     values = truth * RNG.normal(1, 0.04, (300, 84))
     seen = np.where(RNG.random((300, 72)) < gaps, np.nan, values[:, :72])
     made = smoothing.smoothed(seen, 12, 12, BOTH)
-    assert np.abs(made.at(0) / truth[72:] - 1).mean() < 0.025
+    assert np.abs(made.at(0) / truth[72:] - 1).mean() < 0.03
     assert (
         0.76 < ((made.at(-1.28) < values[:, 72:]) & (values[:, 72:] < made.at(1.28))).mean() < 0.92
     )

@@ -116,8 +116,8 @@ def test_when_a_spec_is_saved_and_built_then_it_equals_pandas(spec):
 
 
 def test_when_lags_are_few_then_they_count_from_the_predicted_time_and_the_origin():
-    want = [np.nan, Y[AT + STEP - 7], Y[AT - 7]]
-    np.testing.assert_allclose(columns(lags.AlignedLags(), lags=[-2, -7]), want, rtol=1e-6)
+    want = [np.nan, np.nan, Y[AT + STEP - 7], Y[AT - 5], Y[AT - 7]]
+    np.testing.assert_allclose(columns(lags.AlignedLags(), lags=[-2, -5, -7]), want, rtol=1e-6)
 
 
 def test_when_the_lag_matrix_is_built_then_it_is_in_darts_order():
@@ -147,7 +147,7 @@ def test_when_a_covariate_moves_the_target_then_its_effect_is_a_weighted_regress
 
 
 def test_when_labels_are_features_then_they_equal_pandas():
-    job = class_job(states(), "lgbm_classifier", {})
+    job = class_job(states(), "lgbm", {})
     codes, only = pd.Series(job.panel.targets.values[0, :AT, 0]), {"lags_past_covariates": None}
     same = codes[AT + STEP - 7 : AT - 29 : -7]
     want = [same.iloc[0], *((one == 1).mean() for one in (codes[-7:], codes[-28:], same))]

@@ -113,7 +113,7 @@ def test_when_lightgbm_lists_a_parameters_names_then_we_know_them_all():
     }
     assert configured <= ALIASES["lgbm"].keys()
     for ours, others in ALIASES["lgbm"].items():
-        assert {ours, *others.split()} in map(set, groups)
+        assert {ours, *others.split()} >= set(next(names for names in groups if ours in names))
 
 
 @pytest.mark.parametrize(

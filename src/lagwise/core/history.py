@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats, Ints
+from lagwise.core.arrays import Bools, Floats, Ints, ratio
 from lagwise.core.panel import Panel
 
 T = TypeVar("T")
@@ -35,11 +35,6 @@ def read(
     found = flat.take(index, axis=0, mode="clip")
     found[(positions < 0) | (positions >= top)] = np.nan
     return found
-
-
-def ratio(top: Floats | Ints, bottom: Floats | Ints) -> Floats:
-    """`top / bottom`, and NaN where there is nothing to divide by."""
-    return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
 
 
 def extremes(values: Floats, series: Ints, origins: Ints) -> tuple[Floats, Floats]:

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats, Ints
+from lagwise.core.arrays import Bools, Floats, Ints, ratio
 from lagwise.core.functions import own_function
-from lagwise.core.history import ratio
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,7 @@ Each rule also asks whether the history has ever looked like that, so that rough
 import numpy as np
 import pandas as pd
 
-from lagwise.core.arrays import Floats
-from lagwise.core.history import ratio
+from lagwise.core.arrays import Floats, ratio
 from lagwise.data.delivery import Delivery, ends
 
 _LOOK_BACK = 800  # steps, or eight seasons if that is more

@@ -11,9 +11,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import stdtrit
 
-from lagwise.core.arrays import Bools, Floats, Ints
+from lagwise.core.arrays import Bools, Floats, Ints, ratio
 from lagwise.core.effect import LEVEL
-from lagwise.core.history import ratio
 from lagwise.evaluation.placebos import Paths
 
 _MOST_RESCALING = 3.0  # of an old error, to the size that its series has now

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from lagwise.core.arrays import Floats, Ints
+from lagwise.core.arrays import Floats, Ints, ratio
 from lagwise.core.forecasts import Task
 from lagwise.core.hierarchy import Hierarchy
-from lagwise.core.history import History, ratio, read
+from lagwise.core.history import History, read
 from lagwise.core.spans import Spans
 from lagwise.uncertainty.lines import Lines
 from lagwise.uncertainty.paths import FEWEST_PATHS, Sampler

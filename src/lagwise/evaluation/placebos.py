@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats, Ints
+from lagwise.core.arrays import Bools, Floats, Ints, ratio
 from lagwise.core.forecasts import Origins
-from lagwise.core.history import ratio, read
+from lagwise.core.history import read
 from lagwise.core.panel import Panel
 from lagwise.core.splits import Fold
 from lagwise.evaluation.backtest import Backtest, Fitted

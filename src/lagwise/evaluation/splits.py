@@ -1,4 +1,4 @@
-"""Lays the folds and the holdout, once for a run. It looks at lengths, never at values."""
+"""Lays the folds and the holdout, once for a run. They follow from the data's length."""
 
 from dataclasses import dataclass
 
@@ -34,6 +34,7 @@ def lay_splits(panel: Panel, settings: Settings, gap: int) -> Splits:
     backtest, horizon = settings.backtest, settings.horizon or default_horizon(panel)
     by_end = backtest.align == "end"
     length = int((panel.end - panel.start).max() if by_end else panel.end.max() - panel.start.min())
+    length = _since_launch(panel, length, gap + horizon)
     day = _rehearsed_day(panel, horizon, gap, length)
     room = _Room(length, horizon, gap, len(panel.ids), len(panel.targets), backtest, day)
 
@@ -50,6 +51,12 @@ def lay_splits(panel: Panel, settings: Settings, gap: int) -> Splits:
             _in_local_time(fold, panel, min(stop, held.cutoff) - gap - horizon) for fold in folds
         )
     return Splits(horizon, gap, backtest.align, folds, (held,))
+
+
+def _since_launch(panel: Panel, length: int, reach: int) -> int:
+    """A long run of zeros before any series' first sale tests nothing, so no fold lies in it."""
+    sold = int(panel.end.max() - (np.abs(panel.targets.values) > 0).any(axis=(0, 2)).argmax())
+    return length if panel.classes or sold >= 0.75 * length else min(length, max(sold, 4 * reach))
 
 
 def _rehearsed_day(panel: Panel, horizon: int, gap: int, length: int) -> int:

@@ -3,8 +3,7 @@
 import numpy as np
 from scipy.ndimage import convolve1d
 
-from lagwise.core.arrays import Floats
-from lagwise.core.history import ratio
+from lagwise.core.arrays import Floats, ratio
 from lagwise.features.windows import carried, mean
 
 _DECAYS = (0.95, 0.8, 0.6, 0.4)  # a cycle's weight against the next one's

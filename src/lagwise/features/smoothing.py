@@ -10,8 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats
-from lagwise.core.history import ratio
+from lagwise.core.arrays import Bools, Floats, ratio
 from lagwise.features.decomposition import likelihood_weights, seasonal_indices
 from lagwise.features.windows import mean
 

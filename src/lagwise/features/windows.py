@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from lagwise.core.arrays import Floats, Ints
-from lagwise.core.history import ratio
+from lagwise.core.arrays import Floats, Ints, ratio
 
 
 class Window:

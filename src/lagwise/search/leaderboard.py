@@ -23,7 +23,7 @@ def trials_table(result: SearchResult, space: Space, metric: str, n_folds: int) 
     from lagwise.core.metrics import METRICS
 
     measured = {name for t in result.trials for s in t.scores.values() for name in s.metrics}
-    metrics = [name for name in METRICS if name in measured]
+    metrics = [name for name in dict.fromkeys([*METRICS, metric]) if name in measured]
     table = pd.DataFrame([_row(trial, metric, metrics, n_folds) for trial in result.trials])
     table["error"] = table["error"].astype("string")
     for key in space.dimensions:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from lagwise.core.arrays import Bools, Ints
+from lagwise.core.arrays import Bools, Ints, ratio
 from lagwise.core.forecasts import Origins, Task
-from lagwise.core.history import History, ratio, read
+from lagwise.core.history import History, read
 from lagwise.core.panel import Panel
 from lagwise.core.words import DAY
 

@@ -14,9 +14,8 @@ import pandas as pd
 from scipy.fft import dct, idct
 from scipy.optimize import nnls
 
-from lagwise.core.arrays import Floats, Ints
+from lagwise.core.arrays import Floats, Ints, ratio
 from lagwise.core.hierarchy import membership
-from lagwise.core.history import ratio
 from lagwise.core.panel import Panel
 from lagwise.uncertainty.lines import Lines
 

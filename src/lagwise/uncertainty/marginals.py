@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.special import exprel, ndtri
 
-from lagwise.core.arrays import Floats
+from lagwise.core.arrays import Floats, ratio
 from lagwise.core.forecasts import Task
-from lagwise.core.history import History, ratio
+from lagwise.core.history import History
 from lagwise.uncertainty.lines import Lines
 
 _TAILS = np.array([-1.5, -0.5, 0.0, 0.4, 0.8, 1.2, 1.6])

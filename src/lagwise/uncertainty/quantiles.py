@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats
+from lagwise.core.arrays import Bools, Floats, ratio
 from lagwise.core.forecasts import Forecasts, Origins, Task
-from lagwise.core.history import History, ratio, read
+from lagwise.core.history import History, read
 from lagwise.uncertainty.bounds import limits
 
 _SKEW_EVIDENCE = 4  # times the variance of the mean, which chance seldom reaches
+_NEIGHBOURS, _LONGEST_SEASON = 15, 48
 _SKEW_STEPS = 120  # of history, that show whether values are skewed
 
 
@@ -97,19 +98,36 @@ def with_history_band(
 
 
 def recent_skew(history: History, origins: Origins) -> Floats:
-    """The mean less the median of recent values' distances from their season's usual one."""
-    season = history.panel.season
-    window = _window(history, origins, season * max(5, _SKEW_STEPS // season))
-    by_phase = window.reshape(len(window), -1, season, window.shape[2])
-    rest = (by_phase - _median(by_phase)[:, None]).reshape(window.shape)
+    """The mean less the median of recent values' distances from their usual one.
+
+    Growth or a peaked season would pass for skew. So the usual value is that of the neighbouring
+    steps, or that of the same point of a short season, whichever leaves less.
+    """
+    season = history.panel.season if history.panel.season <= _LONGEST_SEASON else 1
+    window = _window(
+        history, origins, _NEIGHBOURS * season * max(1, _SKEW_STEPS // _NEIGHBOURS // season)
+    )
+    rows, _, targets = window.shape
+    skew = _skew(window.reshape(rows, -1, _NEIGHBOURS, targets).swapaxes(1, 2))
+    if season > 1:
+        by_phase = _skew(window.reshape(rows, -1, season, targets))
+        skew = np.where(np.abs(by_phase) < np.abs(skew), by_phase, skew)
+    count = np.isfinite(window).sum(axis=1)
+    is_sparse = ((window == 0).sum(axis=1) > count / 2) & (skew != 0)
+    return np.where(is_sparse, ratio(np.nansum(window, axis=1), count), skew)
+
+
+def _skew(groups: Floats) -> Floats:
+    """Of values shaped (row, member, group, target), about their group's median."""
+    rest = (groups - _median(groups)[:, None]).reshape(len(groups), -1, groups.shape[3])
     count = np.isfinite(rest).sum(axis=1)
     mean = ratio(np.nansum(rest, axis=1), count)
     skew, noise = (
         mean - _median(rest),
         ratio(np.nansum((rest - mean[:, None]) ** 2, axis=1), count**2),
     )
-    is_sparse = (window == 0).sum(axis=1) > count / 2
-    return np.where((skew**2 > _SKEW_EVIDENCE * noise) | is_sparse, np.nan_to_num(skew), 0.0)
+    is_clear = (skew**2 > _SKEW_EVIDENCE * noise) | ((groups == 0).sum(axis=(1, 2)) > count / 2)
+    return np.where(is_clear, np.nan_to_num(skew), 0.0)
 
 
 def _median(values: Floats) -> Floats:

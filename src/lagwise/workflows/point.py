@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lagwise.core.arrays import Ints
+from lagwise.core.arrays import Ints, ratio
 from lagwise.core.forecasts import Origins
-from lagwise.core.history import History, ratio, read
+from lagwise.core.history import History, read
 from lagwise.core.panel import Panel
 from lagwise.evaluation.baselines import is_sparse
 from lagwise.uncertainty.quantiles import recent_skew

@@ -22,6 +22,7 @@ from lagwise.evaluation.backtest import Backtest
 from lagwise.evaluation.future import coverage
 from lagwise.evaluation.kinds import kind_of
 from lagwise.evaluation.splits import steps
+from lagwise.features.regions import regions_of
 from lagwise.models.blend import members
 from lagwise.search import Workers
 from lagwise.workflows.intervention import interrupt
@@ -50,6 +51,9 @@ def prepare(settings: Settings, table: Any) -> tuple[Settings, Backtest]:
     labels = classifies(settings.model)
     _check_kind(settings, labels)
     panel, data = read(settings.data, table, labels=labels, attributes=_attributes(settings))
+    for member in members(settings.model)[1]:
+        if isinstance(member.get("holidays"), str):
+            regions_of(panel, member["holidays"])  # refuses an unknown one
     if settings.intervention is not None:
         settings, panel, data = interrupt(settings, panel, data)
     gap = steps(settings.backtest.gap, int((panel.end - panel.start).max()))

@@ -5,8 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats
-from lagwise.core.history import ratio
+from lagwise.core.arrays import Bools, Floats, ratio
 from lagwise.core.panel import Column
 from lagwise.features.additive.terms import Basis, Covariate, Product, Relative, against_reference
 

@@ -7,8 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.signal import lfilter
 
-from lagwise.core.arrays import Bools, Floats, Ints
-from lagwise.core.history import ratio
+from lagwise.core.arrays import Bools, Floats, Ints, ratio
 
 Relative = Literal["no", "ratio", "difference"]
 _REFERENCE = 12  # a series' first values, which a relative column is measured against

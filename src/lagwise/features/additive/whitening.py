@@ -10,8 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy import fft
 
-from lagwise.core.arrays import Bools, Floats
-from lagwise.core.history import ratio
+from lagwise.core.arrays import Bools, Floats, ratio
 from lagwise.features.additive.terms import latest_seen
 
 _HALF_LIVES = (2, 8, 32)

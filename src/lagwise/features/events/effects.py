@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats, Ints
-from lagwise.core.history import ratio
+from lagwise.core.arrays import Bools, Floats, Ints, ratio
 from lagwise.features.events.lines import Lines
 from lagwise.features.events.robust import MAD_TO_DEVIATION, group_mean, group_median
 from lagwise.features.events.sightings import ENOUGH, Cells, Sightings

@@ -5,8 +5,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.special import log_ndtr, ndtri, xlogy
 
-from lagwise.core.arrays import Bools, Floats, Ints
-from lagwise.core.history import ratio
+from lagwise.core.arrays import Bools, Floats, Ints, ratio
 from lagwise.features.events.lines import Lines
 from lagwise.features.events.robust import MAD_TO_DEVIATION, quantile, winsorized
 from lagwise.features.events.rules import Event, rule_dates, unasked

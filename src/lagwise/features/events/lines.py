@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats, Ints
-from lagwise.core.history import ratio, read
+from lagwise.core.arrays import Bools, Floats, Ints, ratio
+from lagwise.core.history import read
 from lagwise.features.events.robust import around, quantile, trimmed_mean, winsorized
 from lagwise.features.events.steps import Steps
 

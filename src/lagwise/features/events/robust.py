@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats, Ints
-from lagwise.core.history import ratio
+from lagwise.core.arrays import Bools, Floats, Ints, ratio
 
 MAD_TO_DEVIATION = 1.4826
 _FEWEST = 6  # values from which a spread is measured

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats, Ints
-from lagwise.core.history import ratio, read
+from lagwise.core.arrays import Bools, Floats, Ints, ratio
+from lagwise.core.history import read
 from lagwise.features.repair.expected import Adjusted
 from lagwise.features.repair.rows import Entries, median
 from lagwise.features.windows import mean

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats, Ints
-from lagwise.core.history import ratio, read
+from lagwise.core.arrays import Bools, Floats, Ints, ratio
+from lagwise.core.history import read
 from lagwise.features.repair.rows import Packing, Runs, median, median_before, shifted
 from lagwise.features.repair.rules import Rules
 from lagwise.features.windows import quantiles

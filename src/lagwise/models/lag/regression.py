@@ -8,6 +8,7 @@ from lagwise.core.arrays import Floats, Ints
 from lagwise.core.forecasts import Forecasts, State, Trusted
 from lagwise.core.outcome import BASE, LEVEL, LEVEL_DRIVER
 from lagwise.core.settings.model import ModelConfig
+from lagwise.core.settings.params import fits_median
 from lagwise.features import defaults
 from lagwise.features.layout import Layout
 from lagwise.features.scaling import Scaling, ScalingSpec, is_curved, untransformed
@@ -50,7 +51,9 @@ class RegressionHead(Head):
         self._regressors = {level: self._unfitted(level).fit(rows) for level in levels}
         # A model for each step fits its training rows too closely for their errors to tell much.
         spreads = bands and not fits_levels and self.config.multi_models == "pooled"
-        self._spread = Spread(self.task).fit(rows, self.config.forecasts_mean) if spreads else None
+        self._spread = (
+            Spread(self.task).fit(rows, not fits_median(self.config.objective)) if spreads else None
+        )
         return self
 
     @property

@@ -57,11 +57,12 @@ class Spread:
         leaves = self._trees.leaves(np.column_stack([features, scaling.to_model(point)]))
         total = sum(table[leaf] for table, leaf in zip(self._table, leaves.T, strict=True))
         offsets, slices = np.split((total / len(self._table)).T, [len(self._task.levels)])
-        skew = np.zeros(len(point))
+        median = mean = point
         if len(slices):
-            skew = np.diff(_SLICES) @ scaling.band(point, slices) - point
-        median = point - skew * self._around_mean
-        centres = np.column_stack([median - point, median + skew - point])
+            shares = np.diff(_SLICES)
+            median = scaling.band(point, -(shares @ slices)) if self._around_mean else point
+            mean = shares @ scaling.band(median, slices)
+        centres = np.column_stack([median - point, mean - point])
         return Forecasts(point, (scaling.band(median, offsets) - median).T, centres)
 
     def state(self) -> State:

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from lagwise.core.arrays import Bools, Floats, Ints
+from lagwise.core.arrays import Bools, Floats, Ints, ratio
 from lagwise.core.forecasts import Annotations, Contributions, Forecasts, Origins, Picks
-from lagwise.core.history import History, ratio
+from lagwise.core.history import History
 from lagwise.features.extrapolation import Excursion, excursions
 from lagwise.models.layers.notes import range_warning, stray_warnings
 from lagwise.models.protocol import Forecaster, Layer

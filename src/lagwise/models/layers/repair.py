@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from lagwise.core.arrays import Floats
+from lagwise.core.arrays import Floats, ratio
 from lagwise.core.forecasts import Annotations, Contributions, Forecasts, Origins, Picks, Training
-from lagwise.core.history import History, ratio
+from lagwise.core.history import History
 from lagwise.features.repair.find import Repairs, find
 from lagwise.features.repair.rules import Fault
 from lagwise.features.repair.shifts import Shifts
