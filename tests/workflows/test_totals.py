@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 from forecasts import default_of, job_for, settings_for, shops, tuned
 
 from lagwise.core.errors import LagwiseError
@@ -126,7 +127,7 @@ def test_when_levels_are_scored_then_the_total_matches_the_holdout_added_up(winn
 
 def test_when_a_run_is_reconciled_then_only_its_means_move(winner):
     plain = forecast(replace(winner, outcome=replace(winner.outcome, levels=pd.DataFrame()))).table
-    outcome = replace(winner.outcome, levels=winner.outcome.levels.assign(strength=1.0))
+    outcome = replace(winner.outcome, levels=winner.outcome.levels.assign(weight=1.0))
     moved = reconciled(plain, outcome, winner.history, winner.saved.task)
     pd.testing.assert_frame_equal(moved.drop(columns="mean"), plain.drop(columns="mean"))
     assert not np.allclose(moved["mean"], plain["mean"])
@@ -149,3 +150,13 @@ def test_when_a_grouping_is_unknown_then_the_error_names_the_nearest(winner):
 def test_when_totals_cannot_be_made_then_the_run_stops_before_any_fit(settings, message):
     with pytest.raises(LagwiseError, match=message):
         check_totals(*prepare(settings_for("ridge", **settings), FRAME))
+
+
+def test_when_the_report_is_drawn_then_it_scores_each_level_and_leads_down_to_the_series(winner):
+    page = BeautifulSoup((winner.folder.path / "report.html").read_text("utf-8"), "html.parser")
+    pane = page.select_one("#totals .pane")
+    levels = [row.td.text for row in pane.select("table.levels tbody tr")]
+    assert levels == ["total", "region", "size", "region/size", "series"]
+    series = pane.select(".tree div > span:first-child:-soup-contains('s1')")[-1]
+    above = [one.summary.button.text for one in series.find_parents("details")]
+    assert above == [r"region=south/size=a\/b", r"size=a\/b", "total"]

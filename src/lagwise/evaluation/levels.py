@@ -12,12 +12,12 @@ from lagwise.core.forecasts import Task
 from lagwise.core.hierarchy import Hierarchy
 from lagwise.core.history import History, read
 from lagwise.core.spans import Spans
+from lagwise.evaluation.reconciliation import reconciled_means
 from lagwise.uncertainty.lines import Lines
 from lagwise.uncertainty.paths import FEWEST_PATHS, Sampler
-from lagwise.uncertainty.reconciliation import corrected, corrections
 from lagwise.uncertainty.totals import Sums
 
-_STRENGTHS = (0.5, 1.0)  # shares of the correction that are tried
+_WEIGHTS = (0.25, 1.0, 4.0)  # of the aggregates' own forecasts, where 1 is MinT's
 _MOST_ORIGINS = 18  # of the backtest, that the choice is made on
 _SCALE_STEPS = 400
 
@@ -31,16 +31,14 @@ class Levels:
     hierarchy: Hierarchy
     cutoffs: Ints
 
-    def strength(self, backtest: Lines, groups: Hierarchy) -> float:
-        """The share of the reconciliation that did best, if it beat summing at most origins."""
+    def weight(self, backtest: Lines, groups: Hierarchy) -> float:
+        """The weight that did best, if any beat summing by a standard error; else 0."""
         lines = backtest[np.isin(backtest.at, np.unique(backtest.at)[-_MOST_ORIGINS:])]
-        change = corrections(lines, groups.matrix, self.history, self.task)
-        means = [lines.mean, *(corrected(lines, share * change) for share in _STRENGTHS)]
-        summed, *others = (self._by_level(lines, mean) for mean in means)
-        losses = [pd.DataFrame(ratio(one, summed)).mean().dropna() for one in others]  # by origin
-        best = int(np.argmin([loss.mean() for loss in losses]))
-        wins = losses[best].mean() < 1 and losses[best].median() < 1
-        return _STRENGTHS[best] if wins else 0.0
+        means = reconciled_means(lines, groups.matrix, self.history, self.task, _WEIGHTS)
+        summed, *others = (self._by_level(lines, mean) for mean in (lines.mean, *means))
+        usual = pd.DataFrame(summed).mean(axis=1).to_numpy()[:, None]  # of each level
+        gains = pd.DataFrame([pd.DataFrame(ratio(summed - one, usual)).mean() for one in others]).T
+        return _WEIGHTS[gains.mean().argmax()] if (gains.mean() > gains.sem()).any() else 0.0
 
     def table(self, holdout: Lines, others: dict[str, Floats]) -> pd.DataFrame:
         """The holdout's scores of the means, and the RMSSE of `others`, which are by line too."""

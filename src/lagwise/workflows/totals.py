@@ -24,7 +24,7 @@ from lagwise.uncertainty.lines import Lines
 from lagwise.uncertainty.paths import Sampler
 from lagwise.workflows.forecast import Issued
 from lagwise.workflows.holdout import Confirmed
-from lagwise.workflows.reconcile import with_strength
+from lagwise.workflows.reconcile import with_weight
 from lagwise.workflows.running import Stage
 from lagwise.workflows.winner import SavedWinner
 
@@ -77,13 +77,13 @@ def tuned_paths(outcome: Outcome, job: Backtest, confirmed: Confirmed) -> pd.Dat
 def _with_levels(outcome: Outcome, job: Backtest) -> Outcome:
     """Reconciled as far as the backtest favours, and then scored on the holdout."""
     panel, task, asked = job.panel, job.task, outcome.settings.totals
-    hierarchy, strength = Hierarchy.with_series(panel, asked.by), 0.0
+    hierarchy, weight = Hierarchy.with_series(panel, asked.by), 0.0
     levels = Levels(job.history, task, hierarchy, job.splits.holdout_start(panel))
     if asked.by and len(outcome.errors):
         backtest = Lines.of(outcome.errors, panel, task)
-        strength = levels.strength(backtest, Hierarchy.of(panel, asked.by))
+        weight = levels.weight(backtest, Hierarchy.of(panel, asked.by))
     holdout, forecast = (
-        with_strength(table, strength, outcome, job.history, task)
+        with_weight(table, weight, outcome, job.history, task)
         for table in (outcome.holdout, outcome.forecast)
     )
     lines = Lines.of(holdout, panel, task)
@@ -91,7 +91,7 @@ def _with_levels(outcome: Outcome, job: Backtest) -> Outcome:
     scores = levels.table(lines, {n: one.to_numpy()[lines.rows] for n, one in others.items()})
     outcome = replace(outcome, holdout=holdout, forecast=forecast)
     coverage = levels.coverage(*_rehearsal(outcome, lines, task), asked.over)
-    return replace(outcome, levels=scores.assign(coverage=coverage, strength=strength))
+    return replace(outcome, levels=scores.assign(coverage=coverage, weight=weight))
 
 
 def _rehearsal(outcome: Outcome, holdout: Lines, task: Task) -> tuple[Lines, Sampler]:

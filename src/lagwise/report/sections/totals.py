@@ -30,7 +30,7 @@ def build(view: View) -> Pane:
     by_level = scores.groupby("level", sort=False)
     facts = {
         "view": view,
-        "strength": float(scores["strength"].iloc[0]),
+        "weight": float(scores["weight"].iloc[0]),
         "levels": by_level[_SCORES].mean().assign(count=by_level.size()).to_dict("index"),
         "tree": Tree(hierarchy, sizes).branches() if outcome.settings.totals.by else [],
         "nodes": _node_facts(view, hierarchy, scores),

@@ -1,8 +1,10 @@
-"""Moves the series' means toward direct forecasts of their aggregates.
+"""Moves the series' means toward direct forecasts of their aggregates, by exponential smoothing.
 
 The method is minimum trace (MinT) reconciliation with a diagonal covariance, also called weighted
 least squares, of Wickramasuriya, Athanasopoulos and Hyndman.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,23 +14,30 @@ from scipy.sparse.linalg import splu
 from lagwise.core.arrays import Floats
 from lagwise.core.forecasts import Task
 from lagwise.core.history import History
+from lagwise.features.smoothing import DAMPED, DRIFT, smoothed, window_length
 from lagwise.uncertainty.lines import Lines
-from lagwise.uncertainty.smoothing import smoothed
 
-_FEWEST_STEPS, _SEASONS = 120, 8  # of history that an aggregate is forecast from
 _SURPRISING = 3.0  # times an aggregate's usual change
 
 
-def corrections(lines: Lines, matrix: sparse.csr_array, history: History, task: Task) -> Floats:
-    """By line and step: what reconciliation adds to the mean. `matrix` is (aggregate, series)."""
-    found, columns = np.zeros_like(lines.mean), matrix.tocsc()
+def reconciled_means(
+    lines: Lines, matrix: sparse.csr_array, history: History, task: Task, weights: Sequence[float]
+) -> Floats:
+    """By weight, line and step. `matrix` is (aggregate, series).
+
+    A weight multiplies the precision of the aggregates' forecasts. No mean leaves its band, so
+    all keep to bounds and closures.
+    """
+    changes, columns = np.zeros((len(weights), *lines.mean.shape)), matrix.tocsc()
     together = pd.DataFrame({"at": lines.at, "target": lines.targets}).groupby(["at", "target"])
     for rows in together.indices.values():
         members = columns[:, lines.series[rows]].tocsr()
         members = members[np.diff(members.indptr) > 1]
         if members.shape[0]:
-            found[rows] = _corrections(lines[rows], members, history, task)
-    return found
+            changes[:, rows] = _changes(lines[rows], members, history, task, weights)
+    low = np.minimum(lines.quantiles[..., 0], lines.mean)
+    high = np.maximum(lines.quantiles[..., -1], lines.mean)
+    return np.asarray((lines.mean + changes).clip(low, high))
 
 
 def least_squares(
@@ -44,28 +53,25 @@ def least_squares(
     return np.asarray(spread @ solver.solve(gaps))
 
 
-def corrected(lines: Lines, change: Floats) -> Floats:
-    """The new means. None leaves its band, and so they keep to bounds and closures."""
-    low = np.minimum(lines.quantiles[..., 0], lines.mean)
-    high = np.maximum(lines.quantiles[..., -1], lines.mean)
-    return np.asarray((lines.mean + change).clip(low, high))
-
-
-def _corrections(lines: Lines, matrix: sparse.csr_array, history: History, task: Task) -> Floats:
+def _changes(
+    lines: Lines, matrix: sparse.csr_array, history: History, task: Task, weights: Sequence[float]
+) -> list[Floats]:
     season, past = history.panel.season, _past(lines, history)
     sums = matrix @ past
-    gaps = smoothed(sums, season, task.gap + task.horizon)[:, task.gap :] - matrix @ lines.mean
-    variances = _variances(sums, season)
+    cycles = np.pad(sums, ((0, 0), (-sums.shape[1] % season, 0)), constant_values=np.nan)
+    direct = smoothed(cycles, season, task.gap + task.horizon, (DRIFT, DAMPED)).mean[:, task.gap :]
+    gaps, variances = direct - matrix @ lines.mean, _variances(sums, season)
     # Smoothing knows of no holiday or promotion, so a wide gap is the model's knowledge.
     usual = variances[:, None] * (1 + (task.gap + np.arange(task.horizon)) // season)
-    gaps *= np.exp(-(gaps**2) / (_SURPRISING**2 * usual))
-    return least_squares(matrix, gaps, _variances(past, season), variances)
+    gaps = np.nan_to_num(gaps * np.exp(-(gaps**2) / (_SURPRISING**2 * usual)))
+    own = _variances(past, season)
+    return [least_squares(matrix, gaps, own, variances / weight) for weight in weights]
 
 
 def _past(lines: Lines, history: History) -> Floats:
     """Each line's recent values. Gaps take a neighbour's, so that a sum keeps its members."""
     panel, at = history.panel, int(lines.at[0])
-    first = max(at - max(_FEWEST_STEPS, _SEASONS * panel.season), panel.start[lines.series].min())
+    first = max(at - window_length(panel.season), panel.start[lines.series].min())
     values = panel.targets.values[lines.series, first:at, lines.targets[0]]
     values = np.where(panel.excluded[lines.series, first:at], np.nan, values)
     return np.asarray(pd.DataFrame(values.T).ffill().bfill().fillna(0).to_numpy().T)

@@ -9,9 +9,8 @@ from lagwise.core.forecasts import Task
 from lagwise.core.hierarchy import Hierarchy, membership
 from lagwise.core.history import History
 from lagwise.evaluation.levels import Levels
+from lagwise.evaluation.reconciliation import least_squares, reconciled_means
 from lagwise.uncertainty.lines import Lines
-from lagwise.uncertainty.reconciliation import corrected, corrections, least_squares
-from lagwise.uncertainty.smoothing import smoothed
 
 TASK = Task(12, 0, (0.1, 0.9), "mase", 0)
 TRUTH = np.tile(usual("MS", 120, growth=1.5), (10, 1))
@@ -36,24 +35,18 @@ def test_when_groups_are_crossed_then_the_sparse_solution_is_mints_dense_one():
     np.testing.assert_allclose(base[8:] + change, expected)
 
 
-@pytest.mark.parametrize("shift", [0, -300])
-def test_when_a_series_has_trend_and_season_then_smoothing_carries_both_on(shift):
-    truth = 200 + np.arange(72) + 30 * np.sin(np.arange(72) * np.pi / 6) + shift
-    np.testing.assert_allclose(smoothed(truth[None, :60], 12, 12)[0], truth[60:], atol=12)
-
-
-@pytest.mark.parametrize(("factor", "strength"), [(0.94, 1.0), (1.0, 0.0)])
-def test_when_backtests_are_judged_then_only_biased_sums_are_reconciled(factor, strength):
+@pytest.mark.parametrize(("factor", "chosen"), [(0.94, True), (1.0, False)])
+def test_when_backtests_are_judged_then_only_biased_sums_are_reconciled(factor, chosen):
     hierarchy = Hierarchy.with_series(PANEL, [("total",)])
     levels = Levels(History(PANEL), TASK, hierarchy, PANEL.end)
-    assert levels.strength(lines_of(factor), TOTAL) == strength
+    assert bool(levels.weight(lines_of(factor), TOTAL)) == chosen
 
 
-def test_when_later_values_change_then_the_correction_does_not():
+def test_when_later_values_change_then_the_reconciled_means_do_not():
     values = PANEL.targets.values.copy()
     values[:, 96:] *= 3
     before, after = (
-        corrections(lines_of(0.94, [96]), TOTAL.matrix, History(panel), TASK)
+        reconciled_means(lines_of(0.94, [96]), TOTAL.matrix, History(panel), TASK, [1])
         for panel in (PANEL, PANEL.with_targets(values))
     )
     np.testing.assert_array_equal(before, after)
@@ -63,5 +56,5 @@ def test_when_the_model_foresees_a_closure_or_a_promotion_then_they_stay():
     lines = lines_of(1.0, [108])
     known = np.r_[0, 2, np.ones(10)]
     lines = replace(lines, mean=lines.mean * known, quantiles=lines.quantiles * known[:, None])
-    mean = corrected(lines, corrections(lines, TOTAL.matrix, History(PANEL), TASK))
+    [mean] = reconciled_means(lines, TOTAL.matrix, History(PANEL), TASK, [1])
     np.testing.assert_allclose(mean[:, :2], lines.mean[:, :2], rtol=0.001)
