@@ -105,7 +105,7 @@ def test_when_series_have_weights_and_a_benchmark_then_scores_equal_pandas(tmp_p
     assert outcome.summary.baselines["benchmark"]["mae"] == pytest.approx(2)
 
 
-def test_when_rmsse_is_measured_then_it_is_the_m5_competitions():
+def test_when_rmsse_is_measured_then_it_equals_pandas():
     frame = shops(80)
     window, final = final_of(job_for(frame, "ridge", holdout={"origins": 1}))
     each = [
@@ -114,7 +114,9 @@ def test_when_rmsse_is_measured_then_it_is_the_m5_competitions():
         )
         for (_, rows), point in zip(frame.groupby("shop"), final.point, strict=True)
     ]
-    assert measure(window.scored(final))["rmsse"] == pytest.approx(np.mean(each))
+    assert measure(window.scored(final))["rmsse"] == pytest.approx(
+        np.sqrt(np.mean(np.square(each)))
+    )
 
 
 def test_when_one_series_is_late_or_lacks_a_covariate_then_the_rest_share_their_dates(tmp_path):

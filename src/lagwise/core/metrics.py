@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats, Ints, ratio
+from lagwise.core.arrays import Bools, Floats, ratio
 from lagwise.core.functions import own_function
 
 
@@ -22,7 +22,6 @@ class Scored:
     # A classifier's, (row, class); `actual` and `point` are then codes.
     probabilities: Floats | None = None
     squared_scale: Floats | None = None  # the mean squared seasonal change
-    lines: Ints | None = None  # which forecast of one target from one origin each row is of
     weights: Floats | None = None
 
     @classmethod
@@ -129,11 +128,10 @@ def _ratio(top: float, bottom: float) -> float:
 
 
 def _rmsse(rows: Scored) -> float:
-    """As in the M5 competition: each forecast's root mean squared scaled error, then their mean."""
-    if rows.squared_scale is None or rows.lines is None:
-        return np.nan
-    sums, counts = np.bincount(rows.lines, rows.error**2), np.bincount(rows.lines)
-    return rows.mean(np.sqrt(ratio(ratio(sums, counts)[rows.lines], rows.squared_scale)))
+    """Pooled before the root is taken. A mean of each series' own would favour too low
+    forecasts."""
+    scale = np.full(len(rows.actual), np.nan) if rows.squared_scale is None else rows.squared_scale
+    return float(np.sqrt(rows.mean(ratio(rows.error**2, scale))))
 
 
 def _rmsle(rows: Scored) -> float:

@@ -45,7 +45,7 @@ def baseline(name: str, window: EvaluationWindow) -> Forecasts:
         given = read(history.panel.benchmark.values, origins.series, window.positions)
         point = np.where(np.isnan(given), baseline("seasonal_naive", window).point, given)
         return Forecasts(point, from_volatility(history, origins, task))
-    config = ModelConfig(family=FAMILY_OF.get(name, name))
+    config = ModelConfig(family=FAMILY_OF.get(name, name), loss="absolute")
     made: Forecasts = (
         family(config.family).load("forecaster")(config, task).predict(history, origins, True)
     )

@@ -115,7 +115,6 @@ class EvaluationWindow:
         """What the rows of one target from one origin have in common."""
         panel, series = self.history.panel, self.origins.series
         parts = {
-            "lines": np.arange(self.has_history.size).reshape(self.has_history.shape),
             "squared_scale": self._squared_scale(),
         }
         if panel.weight:

@@ -127,7 +127,7 @@ class WindowModel(Forecaster):
             history,
             origins,
             self.task,
-            is_mean=False,
+            self.config.forecasts_mean,
             follows_last=self.config.family == "naive",
         )
         if own is None:
@@ -156,7 +156,7 @@ class SeasonalNaive(WindowModel):
 
 
 class Flat(WindowModel):
-    """One value for every step. Its quantiles are the recent values' own, scaled to it."""
+    """One value for every step. Its band is the spread of the recent values."""
 
     how = "recent mean"
 
@@ -169,13 +169,11 @@ class Flat(WindowModel):
             windows[:, -max(48, panel.season) :],
         )
         median, *others = quantiles(recent, 0.5, *self.task.levels)
-        usual = mean(recent)
-        is_sparse = np.any(recent == 0, axis=1) & (level > 0) & (usual > 0)
-        scale = np.divide(level, usual, out=np.ones_like(level), where=is_sparse)
-        offsets = (np.reshape(others, (-1, len(level))) - median).T * scale[:, None]
+        offsets = (np.reshape(others, (-1, len(level))) - median).T
         offsets[np.isfinite(recent).sum(axis=1) < _FEWEST_FOR_BAND] = np.nan
-        centres = np.column_stack(
-            [np.where(is_sparse, median * scale - level, 0), np.where(level == 0, usual, 0)]
+        # A median of zero still has the recent values' mean.
+        centres = np.outer(
+            np.nan_to_num(mean(recent)) * (level == 0), [0, not self.config.forecasts_mean]
         )
         steps = (array[:, None].repeat(self._n, axis=1) for array in (level, offsets, centres))
         return self._flat(self.how, level), Forecasts(*steps)
@@ -212,7 +210,7 @@ class Smoothing(WindowModel):
     def forecast(self, windows: Floats, panel: Panel) -> tuple[Parts, Forecasts | None]:
         made = smoothing.smoothed(windows, panel.season, self._n, self.methods)
         median, level, adjusted = made.at(0), made.adjusted(made.level), made.adjusted(made.path)
-        point = made.mean if self.config.loss == "squared" else median
+        point = made.mean if self.config.forecasts_mean else median
         parts = self._flat("smoothed level", level[:, 0])
         parts["smoothed trend", TREND] = adjusted - level + point - median
         if panel.seasons:
