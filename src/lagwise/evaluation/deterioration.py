@@ -18,7 +18,7 @@ from lagwise.core.arrays import Floats, Ints
 _LEVEL = 0.001
 _MEAN_RISE, _MEDIAN_RISE = 1.5, 1.3  # the least that are worth tuning for, however sure
 _HORIZONS = 1.5  # that a rise must have lasted
-_FEWEST_WHOLE, _FEWEST_PARTIAL = 3, 14  # stretches before a rise: of a season, and shorter ones
+_FEWEST_STRETCHES, _FEWEST_STEPS = 3, 14  # before a rise; the second for parts of a season
 _DRIFT = 0.07  # by which even a stable run's mean error wanders, as a share
 _LEAST_SPREAD, _PRIOR_STRETCHES = 0.3, 3
 
@@ -35,16 +35,20 @@ def find_rise(holdout: pd.DataFrame, live: pd.DataFrame, season: int, series: in
     step. An error that is not yet known is NaN.
 
     A holdout's origins may all fall on one weekday, so it is compared over whole seasons. If
-    updates come more often than that, each forecast's first steps are compared with earlier ones.
+    updates come more often than that, each forecast's first steps are compared with earlier ones
+    too, and with the holdout's only if its origins are spread over the season.
     """
     horizon = holdout.shape[1]
     if len(live) < 2:
         return None
     cadence = int(np.clip(np.median(np.diff(live.index.to_numpy())), 1, horizon))
     whole, rises = min(max(cadence, season), horizon), []
-    for steps, fewest in ({cadence: _FEWEST_PARTIAL} | {whole: _FEWEST_WHOLE}).items():
+    is_even = len(np.unique(holdout.index % season)) == min(season, len(holdout))
+    for steps in sorted({cadence, whole}):
         origins, errors = _stretches(live, steps)
-        errors = np.r_[_stretches(holdout, steps)[1], errors] if steps == whole else errors
+        if steps == whole or is_even:
+            errors = np.r_[_stretches(holdout, steps)[1], errors]
+        fewest = max(_FEWEST_STRETCHES, ceil(_FEWEST_STEPS / steps) * (steps < whole))
         shortest = max(2, ceil(int(_HORIZONS * horizon) / steps))
         spread = _usual_spread(series, steps)
         for before, since in _raised(errors, shortest, min(len(origins), len(errors) - fewest)):

@@ -14,6 +14,7 @@ from lagwise.evaluation.kinds import kind_of
 from lagwise.evaluation.window import EvaluationWindow
 
 KEYS = ["id", "target", "timestamp"]
+_FORECASTS = r"^(point$|q\d|p_)"  # and quantiles, and a classifier's probabilities
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +66,12 @@ def with_actuals(rows: pd.DataFrame, panel: Panel, task: Task) -> pd.DataFrame:
 def not_yet_logged(rows: pd.DataFrame, log: pd.DataFrame) -> pd.DataFrame:
     """Leave out each series whose forecast is the one that it already has from that origin."""
     same_origin = log[log["origin"].isin(rows["origin"].unique())]
-    latest = same_origin.drop_duplicates([*KEYS, "origin"], keep="last").drop(columns="actual")
-    differs = rows.merge(latest, how="left", indicator=True)["_merge"] == "left_only"
-    return rows[differs.groupby(rows["id"]).transform("any")]
+    if not len(same_origin):
+        return rows
+    keys, numbers = [*KEYS, "origin"], rows.select_dtypes(float).filter(regex=_FORECASTS)
+    logged = rows[keys].merge(same_origin.drop_duplicates(keys, keep="last"), how="left")
+    same = np.isclose(numbers, logged[numbers.columns], rtol=1e-5, atol=0).all(axis=1)
+    return rows[rows["id"].isin(rows["id"][~same])]
 
 
 def _window(forecast: pd.DataFrame, history: History, task: Task) -> EvaluationWindow:

@@ -19,6 +19,7 @@ MOST_LISTED = 30
 _LINE = ["id", "target"]
 _BASELINE_COLOURS = [marks.GREY, marks.PINK]  # so many are drawn
 _PROMISE = "Holdout"
+_BAR_PIXELS = 42
 
 
 def render_monitor(monitor: Monitor) -> str:
@@ -187,9 +188,8 @@ def _changes(monitor: Monitor) -> Pane | None:
         "color": colour,
         "tooltip": marks.tips(driver="Driver") + marks.number_tips(change="Change"),
     }
-    spec = marks.plot(
-        marks.layer("bar", encoding, size=12), marks.zero_line("x"), height={"step": 40}
-    )
+    height = _BAR_PIXELS * int(rows["series"].value_counts().max())
+    spec = marks.plot(marks.layer("bar", encoding, size=12), marks.zero_line("x"), height=height)
     caption = (
         "Each driver's contribution now, less that in the previous forecast, over the first dates "
         "that both cover. They add up to the change, for the series that changed most."

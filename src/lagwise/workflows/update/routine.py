@@ -70,6 +70,7 @@ class _Routine:
         self.state = folder.state() if folder.exists else _first_state(winner)
         self.before = standing(winner, folder, self.state)
         self.previous = folder.table("forecast") if folder.exists else winner.outcome.forecast
+        self.reading_notes: tuple[str, ...] = ()
 
     @property
     def is_freshly_fitted(self) -> bool:
@@ -80,6 +81,7 @@ class _Routine:
         if data is None and table is None:
             return None
         new = read_delivery(self.before, data or self.winner.outcome.settings.data, table)
+        self.reading_notes = new.notes
         if (mark := digest(new)) in self.state.received:
             return None
         intake = take_in(new, self.before, self.previous, self.asked.accept)
@@ -92,7 +94,7 @@ class _Routine:
     def unchanged(self) -> Updated:
         attention = (*self.state.attention, _NOTHING_NEW)
         totals, monitor = self.folder.table("totals"), self.folder.path / MONITOR
-        return Updated(self.previous, totals, (), attention, False, False, monitor)
+        return Updated(self.previous, totals, self.reading_notes, attention, False, False, monitor)
 
     def advance(self, intake: Intake | None, refit: bool) -> Updated:
         from lagwise.report.monitor import render_monitor
@@ -112,8 +114,8 @@ class _Routine:
         latest = as_logged(after, issued.table)
         books = keep_books(self.folder, state, after, previous, latest, intake.first_change)
         notes = [*intake.notes, *[f"The model was refitted, {reason}."] * bool(reason)]
-        notes += _late(after)
-        attention = [*_retired(before, after), *_doubts(after, issued)]
+        notes += [*self.reading_notes, *_late(after)]
+        attention = [*_retired(previous, after), *_doubts(after, issued)]
         changes = changes_by_driver(before, previous, after, latest)
         state.updates, state.factors = state.updates + 1, after.factors.tolist()
         monitor = watch(after, books, changes, state, notes, attention)
@@ -199,9 +201,8 @@ def _late(winner: Standing) -> list[str]:
     return [sentence] * bool(len(late))
 
 
-def _retired(before: Standing, after: Standing) -> list[str]:
-    ended = np.setdiff1d(before.origins.series, after.origins.series)
-    names = listing((after.outcome.panel.ids[one] for one in ended), 50)
+def _retired(previous: pd.DataFrame, after: Standing) -> list[str]:
+    names = listing(sorted(set(previous["id"]) - set(after.live.panel.ids)), 50)
     return [f"Series that have ended are retired until they have new rows: {names}."] * bool(names)
 
 
