@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,12 @@ from filelock import FileLock
 import lagwise
 from lagwise import LagwiseError
 from lagwise.core.settings import ExplainSettings
+from lagwise.core.settings.totals import TotalsSettings
 from lagwise.report import monitor
 from lagwise.store import live
 from lagwise.workflows.explain import explain
-from lagwise.workflows.update import current, routine
+from lagwise.workflows.forecast import forecast
+from lagwise.workflows.update import current, explain_current, routine
 from lagwise.workflows.update.changes import changes_by_driver
 
 NUMBERS = ["point", "q0.1", "q0.5", "q0.9"]
@@ -205,6 +208,35 @@ def test_when_the_forecast_changes_then_its_drivers_are_the_change_in_the_explan
     changes = changes_by_driver(before, previous, after, latest).set_index(["id", "driver"]).change
     expected = by_driver(after).sub(by_driver(before), fill_value=0)
     np.testing.assert_allclose(changes["east"][expected.index], expected, atol=1e-4)
+
+
+def test_when_a_run_was_updated_then_its_latest_forecast_and_holdout_can_be_explained(run, no_page):
+    latest = run.update(sales(KNOWN, KNOWN + 8), refit=True).forecast
+    for row in (latest.iloc[1], run.holdout.iloc[0]):
+        which = ExplainSettings(id=row.id, at=str(row.timestamp))
+        terms = explain_current(run._winner, which).table
+        assert terms.contribution.sum() == pytest.approx(row.point, rel=1e-5)
+    pd.testing.assert_frame_equal(forecast(current(run._winner)).table, latest)
+
+
+def test_when_the_run_has_totals_then_an_update_issues_them(run, no_page):
+    settings = run.settings.model_copy(
+        update={"totals": TotalsSettings(by="total", over="horizon")}
+    )
+    updated = lagwise.Run(run.path, replace(run.outcome, settings=settings)).update(day(0))
+    written = pd.read_csv(run.path / "live/totals.csv").set_index("id")
+    assert written["mean"]["total"] == pytest.approx(updated.forecast["mean"].sum())
+
+
+def test_when_the_metric_is_the_users_function_then_it_runs_only_if_trusted(run, monkeypatch):
+    monkeypatch.setattr(monitor, "render_monitor", lambda one: str(one.metric))
+    for number, trusted in enumerate([(), ("numpy.dot",)]):
+        opened = lagwise.load(run.path, trusted=trusted)
+        saved = opened._winner.saved
+        vars(opened._winner)["saved"] = replace(saved, task=replace(saved.task, metric="numpy.dot"))
+        updated = opened.update(day(number))
+        assert any("trusted=[numpy.dot]" in note for note in updated.notes) != bool(trusted)
+        assert (updated.monitor.read_text() == "None") != bool(trusted)
 
 
 def test_when_the_command_ends_then_its_status_tells_what_happened(run, tmp_path, capsys):

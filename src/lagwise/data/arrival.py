@@ -59,8 +59,17 @@ def describe_arrival(delivery: Delivery) -> Iterator[str]:
         yield f"New series are taken in: {listing(fresh, 50)}."
     if delivery.offset < 0:
         yield f"Rows from before the run's first time, {delivery.time(0)}, are left out."
-    if (hole := _longest_hole(delivery)) is not None:
-        yield f"No series has a value for {_between(delivery, *hole)}. That stays a gap."
+
+
+def missed_steps(delivery: Delivery) -> list[str]:
+    """A warning of new steps with no value at all, unless the last season had such steps too."""
+    lately = slice(max(delivery.end - max(delivery.kept.season, 7), 0), delivery.end)
+    is_usual = not np.isfinite(delivery.before()[:, lately]).any(axis=(0, 2)).all()
+    if is_usual or (hole := _longest_hole(delivery)) is None:
+        return []
+    return [
+        f"No series has a value for {_between(delivery, *hole)}. Send those rows if they exist."
+    ]
 
 
 def _stale(delivery: Delivery) -> str | None:

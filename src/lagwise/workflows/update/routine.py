@@ -69,7 +69,7 @@ class _Routine:
         self.winner, self.folder, self.asked = winner, folder, asked
         self.state = folder.state() if folder.exists else _first_state(winner)
         self.before = standing(winner, folder, self.state)
-        self.previous = folder.table("forecast") if folder.exists else winner.outcome.forecast
+        self.previous = self.before.outcome.forecast
         self.reading_notes: tuple[str, ...] = ()
 
     @property
@@ -115,7 +115,7 @@ class _Routine:
         books = keep_books(self.folder, state, after, previous, latest, intake.first_change)
         notes = [*intake.notes, *[f"The model was refitted, {reason}."] * bool(reason)]
         notes += [*self.reading_notes, *_late(after)]
-        attention = [*_retired(previous, after), *_doubts(after, issued)]
+        attention = [*_retired(previous, after), *_doubts(after, issued.table, totals)]
         changes = changes_by_driver(before, previous, after, latest)
         state.updates, state.factors = state.updates + 1, after.factors.tolist()
         monitor = watch(after, books, changes, state, notes, attention)
@@ -127,7 +127,7 @@ class _Routine:
                 files.model(fit.files, intake.panel)
             files.state(state, intake.panel)
             files.table("forecast", _plain(issued.table), public=True)
-            files.table("totals", totals, public=bool(len(totals)))
+            files.table("totals", _plain(totals), public=bool(len(totals)))
             files.table("scores", books.scores)
             files.bands(_bands(after, issued).after(bands, after.saved.task).arrays)
             files.log(books.parts)
@@ -178,7 +178,7 @@ def _first_state(winner: SavedWinner) -> State:
 
 def _totals(winner: Standing, issued: Issued) -> pd.DataFrame:
     asked = winner.outcome.settings.totals
-    return _plain(totals(winner, issued, asked)) if asked.is_set else pd.DataFrame()
+    return totals(winner, issued, asked) if asked.is_set else pd.DataFrame()
 
 
 def _plain(table: pd.DataFrame) -> pd.DataFrame:
@@ -206,8 +206,8 @@ def _retired(previous: pd.DataFrame, after: Standing) -> list[str]:
     return [f"Series that have ended are retired until they have new rows: {names}."] * bool(names)
 
 
-def _doubts(winner: Standing, issued: Issued) -> list[str]:
+def _doubts(winner: Standing, *tables: pd.DataFrame) -> list[str]:
     assumed = assumptions(winner.outcome.panel, winner.saved.task)
     assumed = [one.replace("command=forecast", "command=update") for one in assumed]
-    own = winner.outcome.panel.notes
-    return [*assumed, *(note for note in issued.table.attrs["notes"] if note not in own)]
+    said = dict.fromkeys(note for table in tables for note in table.attrs.get("notes", ()))
+    return [*assumed, *(note for note in said if note not in winner.outcome.panel.notes)]

@@ -81,8 +81,10 @@ def standing(winner: SavedWinner, folder: LiveFolder, state: State) -> Standing:
         fit = Refit(
             winner.folder, replace(winner.outcome, panel=panel), winner.trusted, files=files
         )
-    panel = folder.panel() if folder.exists else winner.outcome.panel
-    return Standing.of(fit, panel, np.array(state.factors))
+    if not folder.exists:
+        return Standing.of(fit, winner.outcome.panel, winner.saved.factors)
+    now = Standing.of(fit, folder.panel(), np.array(state.factors))
+    return replace(now, outcome=replace(now.outcome, forecast=folder.table("forecast")))
 
 
 def current(winner: SavedWinner) -> SavedWinner:
