@@ -154,6 +154,12 @@ def test_when_series_come_and_go_then_they_are_taken_in_and_retired_by_name(run,
     assert "west" in set(run.update(day(9, (*stores, "west"))).forecast.id)
 
 
+def test_when_a_day_is_missed_then_it_needs_attention_and_can_be_sent_later(run, no_page):
+    assert "No series has a value for 2024-04-30" in run.update(day(1)).attention[0]
+    updated = run.update(day(0))
+    assert updated.changed and not updated.needs_attention
+
+
 def test_when_a_late_series_arrives_alone_then_its_forecast_is_issued_again(run, no_page):
     first = run.update(day(0, STORES[:3])).forecast
     again = run.update(day(0, ["west"])).forecast

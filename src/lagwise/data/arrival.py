@@ -50,7 +50,7 @@ def describe_arrival(delivery: Delivery) -> Iterator[str]:
             f"{_in_series(delivery, revised)}."
         )
     for role in ("past", "future"):
-        past = delivery.revised(role)[:, : delivery.end].any(axis=(0, 1))
+        past = np.ravel(delivery.revised(role)[:, : delivery.end].any(axis=(0, 1)))
         if names := [
             n for n, one in zip(getattr(delivery.new, role).names, past, strict=True) if one
         ]:
@@ -112,7 +112,7 @@ def _longest_hole(delivery: Delivery) -> tuple[int, int] | None:
 
 def _blank(delivery: Delivery) -> str | None:
     """A column that is there in name only, though it has lately had a value at every step."""
-    rows = np.isfinite(delivery.given()).any(axis=2)
+    rows = np.asarray(np.isfinite(delivery.given()).any(axis=2))
     rows[:, : delivery.end] = False
     lately = slice(
         max(delivery.end - _SEASONS_BACK * max(delivery.kept.season, 7), 0), delivery.end
@@ -131,7 +131,7 @@ def _gone(delivery: Delivery) -> str | None:
     last = int(ends(delivery.given()).max()) - 1
     if last < delivery.end:
         return None
-    seen = np.isfinite(delivery.before()).any(axis=2)
+    seen = np.asarray(np.isfinite(delivery.before()).any(axis=2))
     current = seen[:, delivery.end - 1]
     gone = current & ~np.isfinite(delivery.given()[:, last]).any(axis=1)
     if len(delivery.kept.closed):

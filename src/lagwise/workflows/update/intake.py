@@ -11,7 +11,7 @@ from lagwise.core.arrays import Floats
 from lagwise.core.errors import LagwiseError
 from lagwise.core.panel import Panel, folded
 from lagwise.core.settings.data import DataSettings
-from lagwise.data.arrival import check_arrival, describe_arrival
+from lagwise.data.arrival import check_arrival, describe_arrival, missed_steps
 from lagwise.data.conform import KEYS
 from lagwise.data.delivery import Delivery
 from lagwise.evaluation.issued import Cells
@@ -24,6 +24,7 @@ class Intake:
     panel: Panel  # all that is known now
     first_change: int  # the first position whose actual may differ from before
     notes: tuple[str, ...] = ()
+    attention: tuple[str, ...] = ()
     waived: tuple[str, ...] = ()  # the checks that it failed and was accepted in spite of
     is_whole: bool = False  # whether the delivery went back to the run's first time
 
@@ -58,9 +59,8 @@ def take_in(
         *describe_arrival(delivery),
         *(f"The check {name!r} was waived. It found: {found}" for name, found in waived.items()),
     )
-    return Intake(
-        delivery.merged, delivery.first_change, notes, tuple(waived), delivery.offset <= 0
-    )
+    missed, is_whole = tuple(missed_steps(delivery)), delivery.offset <= 0
+    return Intake(delivery.merged, delivery.first_change, notes, missed, tuple(waived), is_whole)
 
 
 def _expected(delivery: Delivery, before: Standing, forecast: pd.DataFrame) -> Floats:

@@ -115,7 +115,11 @@ class _Routine:
         books = keep_books(self.folder, state, after, previous, latest, intake.first_change)
         notes = [*intake.notes, *[f"The model was refitted, {reason}."] * bool(reason)]
         notes += [*self.reading_notes, *_late(after)]
-        attention = [*_retired(previous, after), *_doubts(after, issued.table, totals)]
+        attention = [
+            *intake.attention,
+            *_retired(previous, after),
+            *_doubts(after, issued.table, totals),
+        ]
         changes = changes_by_driver(before, previous, after, latest)
         state.updates, state.factors = state.updates + 1, after.factors.tolist()
         monitor = watch(after, books, changes, state, notes, attention)
