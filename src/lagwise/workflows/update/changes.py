@@ -8,7 +8,7 @@ from lagwise.evaluation.issued import KEYS, Cells
 from lagwise.workflows.update.standing import Standing
 
 _LINE = ["id", "target"]
-_MOST_LINES, _MOST_DATES = 6, 14
+_MOST_LINES, _MOST_DATES = 6, 7
 
 
 def changes_by_driver(

@@ -4,16 +4,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from lagwise.core.arrays import Floats
 from lagwise.core.errors import LagwiseError
+from lagwise.core.live import Monitor
 from lagwise.core.settings.data import DataSettings
 from lagwise.core.settings.update import UpdateSettings
 from lagwise.data.delivery import digest
-from lagwise.data.table import listing
-from lagwise.evaluation.future import assumptions
 from lagwise.evaluation.kinds import kind_of
 from lagwise.store import fingerprint
 from lagwise.store.live import MONITOR, LiveFolder, State
@@ -22,8 +20,9 @@ from lagwise.workflows.forecast import Issued, issue
 from lagwise.workflows.totals import totals
 from lagwise.workflows.update.changes import changes_by_driver
 from lagwise.workflows.update.intake import Intake, read_delivery, take_in
-from lagwise.workflows.update.keeping import as_logged, keep_books
-from lagwise.workflows.update.standing import Standing, standing
+from lagwise.workflows.update.keeping import Books, as_logged, keep_books
+from lagwise.workflows.update.notes import forecast_warnings, late_series, retired_series
+from lagwise.workflows.update.standing import Refit, Standing, standing
 from lagwise.workflows.update.watching import watch
 from lagwise.workflows.winner import SavedWinner
 
@@ -62,6 +61,18 @@ def update(
         return routine.advance(intake, refit)
 
 
+@dataclass(frozen=True, eq=False)
+class _Made:
+    """A new forecast, and what made it."""
+
+    winner: Standing
+    refit: Refit | None
+    table: pd.DataFrame
+    totals: pd.DataFrame
+    bands: IssuedBands
+    notes: list[str]
+
+
 class _Routine:
     """The stages of one update. Nothing is written until the last."""
 
@@ -97,47 +108,59 @@ class _Routine:
         return Updated(self.previous, totals, self.reading_notes, attention, False, False, monitor)
 
     def advance(self, intake: Intake | None, refit: bool) -> Updated:
-        from lagwise.report.monitor import render_monitor
-
-        before, state, panel = self.before, self.state, self.before.outcome.panel
-        is_idle = intake is None and not refit
+        """With nothing new and no refit, this only begins the log."""
+        changed, panel = intake is not None or refit, self.before.outcome.panel
         intake = intake or Intake(panel, int(panel.end.max()))
+        made = self._forecast(intake, refit)
+        self.state.updates += 1
+        books, monitor = self._score(intake, made)
+        self._store(made, books, monitor)
+        attention = (*monitor.attention, *[_NOTHING_NEW] * (not changed))
+        page, refitted = self.folder.path / MONITOR, made.refit is not None
+        return Updated(made.table, made.totals, monitor.notes, attention, changed, refitted, page)
+
+    def _forecast(self, intake: Intake, refit: bool) -> _Made:
+        before = self.before
         bands = IssuedBands.read(self.folder.bands()) if self.folder.exists else None
         after = Standing.of(before.fit, intake.panel, before.factors)
         reason = "as asked" if refit else self._reason_to_refit(intake)
         fit = after.refitted() if reason else None
         after = Standing.of(fit or before.fit, intake.panel, self._factors(after, bands))
         issued = issue(after, after.models, after.live, [])
-        totals = _totals(after, issued)
+        bands = _bands(after, issued).after(bands, after.saved.task)
+        notes = [*[f"The model was refitted, {reason}."] * bool(reason), *late_series(after)]
+        return _Made(after, fit, issued.table, _totals(after, issued), bands, notes)
 
+    def _score(self, intake: Intake, made: _Made) -> tuple[Books, Monitor]:
+        before, after = self.before, made.winner
         previous = self.previous if self.folder.exists else as_logged(before, self.previous)
-        latest = as_logged(after, issued.table)
-        books = keep_books(self.folder, state, after, previous, latest, intake.first_change)
-        notes = [*intake.notes, *[f"The model was refitted, {reason}."] * bool(reason)]
-        notes += [*self.reading_notes, *_late(after)]
-        attention = [
-            *intake.attention,
-            *_retired(previous, after),
-            *_doubts(after, issued.table, totals),
-        ]
+        latest = as_logged(after, made.table)
+        books = keep_books(self.folder, self.state, after, previous, latest, intake.first_change)
         changes = changes_by_driver(before, previous, after, latest)
-        state.updates, state.factors = state.updates + 1, after.factors.tolist()
-        monitor = watch(after, books, changes, state, notes, attention)
+        notes = [*intake.notes, *made.notes, *self.reading_notes]
+        doubts = [
+            *retired_series(previous, after),
+            *forecast_warnings(after, made.table, made.totals),
+        ]
+        return books, watch(after, books, changes, self.state, notes, [*intake.attention, *doubts])
 
-        state.parts, state.attention = books.reach, list(monitor.attention)
+    def _store(self, made: _Made, books: Books, monitor: Monitor) -> None:
+        from lagwise.report.monitor import render_monitor
+
+        state, panel = self.state, made.winner.outcome.panel
+        state.factors, state.parts = made.winner.factors.tolist(), books.reach
+        state.attention = list(monitor.attention)
         with self.folder.changing() as files:
-            if fit:
-                state.fitted_in, state.fitted_to = state.updates, int(intake.panel.end.max())
-                files.model(fit.files, intake.panel)
-            files.state(state, intake.panel)
-            files.table("forecast", _plain(issued.table), public=True)
-            files.table("totals", _plain(totals), public=bool(len(totals)))
+            if made.refit:
+                state.fitted_in, state.fitted_to = state.updates, int(panel.end.max())
+                files.model(made.refit.files, panel)
+            files.state(state, panel)
+            files.table("forecast", _plain(made.table), public=True)
+            files.table("totals", _plain(made.totals), public=bool(len(made.totals)))
             files.table("scores", books.scores)
-            files.bands(_bands(after, issued).after(bands, after.saved.task).arrays)
+            files.bands(made.bands.arrays)
             files.log(books.parts)
             files.monitor(render_monitor(monitor))
-        said, page = (*monitor.attention, *[_NOTHING_NEW] * is_idle), self.folder.path / MONITOR
-        return Updated(issued.table, totals, monitor.notes, said, not is_idle, bool(fit), page)
 
     def _reason_to_refit(self, intake: Intake) -> str | None:
         """By default as often as in the holdout, whose scores are a promise only at that pace."""
@@ -196,22 +219,3 @@ def _bands(winner: Standing, issued: Issued) -> IssuedBands:
     """With the series numbered as in the whole panel, where they never move."""
     origins = issued.window.origins
     return IssuedBands(replace(origins, series=winner.origins.series[origins.series]), issued.raw)
-
-
-def _late(winner: Standing) -> list[str]:
-    panel = winner.live.panel
-    late = np.array(panel.ids, dtype=object)[panel.end < winner.origins.at]
-    sentence = f"Series whose last rows are late are forecast for the same dates: {listing(late)}."
-    return [sentence] * bool(len(late))
-
-
-def _retired(previous: pd.DataFrame, after: Standing) -> list[str]:
-    names = listing(sorted(set(previous["id"]) - set(after.live.panel.ids)), 50)
-    return [f"Series that have ended are retired until they have new rows: {names}."] * bool(names)
-
-
-def _doubts(winner: Standing, *tables: pd.DataFrame) -> list[str]:
-    assumed = assumptions(winner.outcome.panel, winner.saved.task)
-    assumed = [one.replace("command=forecast", "command=update") for one in assumed]
-    said = dict.fromkeys(note for table in tables for note in table.attrs.get("notes", ()))
-    return [*assumed, *(note for note in said if note not in winner.outcome.panel.notes)]
