@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from lagwise.core.history import read
 from lagwise.core.panel import Panel
 from lagwise.features.additive import candidates
 from lagwise.features.additive.effects import Effect, Effects, Form, Term
-from lagwise.features.additive.selection import inflation, stepwise, varies
+from lagwise.features.additive.selection import inflation, lasts, stepwise, varies
 from lagwise.features.additive.terms import Basis, Product, Readings, running_size
 from lagwise.features.additive.whitening import Fit, Grid, regress
 
@@ -27,16 +27,19 @@ _CHANCE = 0.003
 _CLUSTERS = 100
 
 
-def find_effects(panel: Panel, training: Training, columns: Sequence[int]) -> Effects:
-    """Of these future covariates, from the latest values of a seeded sample of the series."""
+def find_effects(panel: Panel, training: Training, columns: Sequence[int], reach: int) -> Effects:
+    """Of these future covariates, for forecasts of up to `reach` steps.
+
+    It reads the latest values of a seeded sample of the series.
+    """
     series, positions = _sample(training, len(columns))
     if len(panel.targets) > _MOST_TARGETS or positions.shape[1] < _FEWEST_STEPS:
         return Effects()
     found, settled = [], set(columns)
     for target in range(len(panel.targets)):
         problem = _Problem.of(panel, training, series, positions, target)
-        effect, done = problem.solve(columns) if problem else (None, set())
-        found += [effect] if effect and effect.terms else []
+        effect, done = problem.solve(columns, reach) if problem else (None, set())
+        found += [effect] if effect else []
         settled &= done
     return Effects(by_target=tuple(found), settled=tuple(sorted(settled)))
 
@@ -82,36 +85,36 @@ class _Problem:
         grid = Grid(seen, panel.seasons)
         return cls(panel, target, readings, positions, np.where(seen, values, middle), sizes, grid)
 
-    def solve(self, columns: Sequence[int]) -> tuple[Effect | None, set[int]]:
-        """The effect, and the columns that have nothing more to tell."""
+    def solve(self, columns: Sequence[int], reach: int) -> tuple[Effect | None, set[int]]:
+        """The effect if it holds up, and then the columns that have nothing more to tell."""
         simple = [basis for index in columns for basis in self._simple(index)]
         if not simple:
             return None, set()
-        form, fit = self._forms[0], None
-        detailed = self._screened(simple, form)
+        detailed = self._screened(simple)
         tried = [(basis,) for basis in simple] + self._further(detailed)
-        chosen: list[Product] = [(basis,) for basis in detailed]
-        spectra: dict[Form, Floats] = {}
-        for _ in range(2):
-            form, fit = self._best_form(chosen)
-            if form not in spectra:
-                spectra[form] = self._spectra(tried, form)
-            picked, evidence = self._select(spectra[form], len(simple), form, fit)
-            chosen = [tried[index] for index in picked]
-        fit = regress(self.grid, self._target(form), spectra[form][picked], fit)
-        centres = [self._values(product)[self.grid.seen].mean() for product in chosen]
+        spectra_of = cache(lambda form: self._spectra(tried, form))
+        picked = [simple.index(basis) for basis in detailed]
+        for _ in range(2):  # the form and the filter depend on the terms, and those on them
+            form, fit = self._best_form([tried[index] for index in picked])
+            picked, evidence = self._select(spectra_of(form), len(simple), form, fit)
+        picked = candidates.with_parents(tried, picked)
+        spectra, target = spectra_of(form), self._target(form)
+        fit = regress(self.grid, target, spectra[picked], fit)
+        if not lasts(self.grid, target, spectra[picked], fit, reach):
+            return None, set()
         terms = tuple(
-            Term(product=product, centre=centre, slope=slope)
-            for product, centre, slope in zip(chosen, centres, fit.slopes, strict=True)
+            Term(
+                product=tried[i], centre=self._values(tried[i])[self.grid.seen].mean(), slope=slope
+            )
+            for i, slope in zip(picked, fit.slopes, strict=True)
         )
-        hinted = {
+        unsettled = {
             basis.covariate.index
-            for index, basis in enumerate(simple)
-            if (index not in picked and evidence[index] > _HINT)
-            or (index in picked and basis not in detailed)
-            or self._is_unsettled(spectra[form][index], fit)
+            for i, basis in enumerate(simple)
+            if (basis not in detailed if i in picked else evidence[i] > _HINT)
+            or self._is_unsettled(spectra[i], fit)
         }
-        settled = {basis.covariate.index for basis in simple} - hinted
+        settled = {basis.covariate.index for basis in simple} - unsettled
         return Effect(target=self.target, form=form, terms=terms), settled
 
     @cached_property
@@ -135,10 +138,11 @@ class _Problem:
         column, values = self.panel.future.columns[index], self.readings.future[..., index]
         return candidates.simple_terms(column, index, values, self._learned)
 
-    def _screened(self, simple: list[Basis], form: Form) -> list[Basis]:
+    def _screened(self, simple: list[Basis]) -> list[Basis]:
         """The simple terms of the columns that get further ones."""
         if len({basis.covariate for basis in simple}) <= _MOST_DETAILED:
             return simple
+        form = self._forms[0]
         tried = [*simple, *(one for basis in simple for one in candidates.screening_terms(basis))]
         spectra = self._spectra([(basis,) for basis in tried], form)
         fit = regress(self.grid, self._target(form), spectra[:0])

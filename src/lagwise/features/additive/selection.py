@@ -4,8 +4,11 @@ import numpy as np
 from scipy.special import chdtri
 
 from lagwise.core.arrays import Floats, Ints
+from lagwise.features.additive.whitening import Fit, Grid
 
 _MOST_TERMS = 40
+_FEWEST_SPANS = 6
+_BY_CHANCE = 0.5  # the share that a fit may explain by chance, times the root of the spans seen
 _NEW = 1e-3  # the least share of a term that those already chosen must leave unexplained
 
 
@@ -43,6 +46,23 @@ def stepwise(x: Floats, y: Floats, bars: Floats) -> tuple[list[int], Floats]:
         _sweep(swept, int(term), inside[term])
         inside[term] ^= True
     return np.flatnonzero(inside).tolist(), evidence
+
+
+def lasts(grid: Grid, target: Floats, terms: Floats, fit: Fit, reach: int) -> bool:
+    """Whether the fit also explains changes over half and all of a forecast's reach.
+
+    Slopes come mostly from changes between neighbouring steps, and slow changes may tell another
+    story: a warm day brings smog, but so does winter.
+    """
+    left = target - np.tensordot(fit.slopes, terms, 1)
+    reach = min(reach, grid.seen.shape[1] // _FEWEST_SPANS)
+    for span in {reach, max(1, reach // 2)}:
+        before, after = (
+            np.abs(grid.over_a_span(one, span)) @ fit.weights for one in (target, left)
+        )
+        if after >= before * (1 - _BY_CHANCE * np.sqrt(span / len(fit.weights))):
+            return False
+    return True
 
 
 def varies(x: Floats, errors: Floats, groups: Ints, chance: float) -> bool:

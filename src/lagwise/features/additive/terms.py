@@ -22,10 +22,13 @@ class Covariate(BaseModel, frozen=True):
     high: float
     # Where series differ more than they move, as products' prices do, each has its own reference.
     relative: Relative = "no"
+    placeholders: tuple[float, ...] = ()  # values that stand for a gap, such as -999
 
     def values(self, future: Floats) -> Floats:
         """By series and position. A gap keeps the last value."""
-        values = against_reference(future[..., self.index], self.relative)
+        values = future[..., self.index]
+        values = np.where(np.isin(values, self.placeholders), np.nan, values)
+        values = against_reference(values, self.relative)
         values = np.take_along_axis(values, latest_seen(np.isfinite(values)), axis=1)
         return np.where(np.isnan(values), self.usual, values)
 

@@ -45,6 +45,11 @@ class Grid:
         whole = fft.irfft(spectrum * transfer.astype(np.complex64), self._padded)
         return np.asarray(whole[..., : self.seen.shape[1]][..., self.rows])
 
+    def over_a_span(self, spectrum: Floats, span: int) -> Floats:
+        """The mean of the latest `span` values less that of the `span` before them."""
+        kernel = np.repeat([1, -1], min(span, self._reach // 2)) / span
+        return self.filtered(spectrum, fft.rfft(kernel, self._padded))
+
     def mean_by_series(self, values: Floats) -> Floats:
         """For each regressed cell, its series' mean."""
         series = np.nonzero(self.rows)[0]

@@ -55,12 +55,12 @@ class CovariateLayer(Layer):
     effects = Effects()
 
     def fit(self, history: History, training: Training) -> Self:
-        columns = self._columns(history.panel)
-        key = ("effects", training.first.tobytes(), training.cutoffs.tobytes(), columns)
+        panel, reach = history.panel, self.task.gap + self.task.horizon
         found = Effects()
-        if columns:
-            found = history.cached(key, lambda: find_effects(history.panel, training, columns))
-        self._use(found, history.panel)
+        if columns := self._columns(panel):
+            key = ("effects", training.first.tobytes(), training.cutoffs.tobytes(), columns, reach)
+            found = history.cached(key, lambda: find_effects(panel, training, columns, reach))
+        self._use(found, panel)
         self.inner.fit(self._ordinary(history), training)
         return self
 
