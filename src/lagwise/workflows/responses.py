@@ -23,6 +23,10 @@ from lagwise.workflows.holdout import Confirmed
 from lagwise.workflows.running import Stage
 
 _MOST_TRACED, _MOST_PAIRED, _MOST_DROPPED = 12, 6, 5
+_WIDE, _MOST_IF_WIDE = (
+    30,
+    3,
+)  # covariates from which each forecast is slow; the most paired or dropped
 _FORECAST_STEPS = 45_000  # of all members, for all responses
 _FEWEST_CASES, _MOST_CASES, _LOCAL_CASES = 4, 16, 3
 _TRIALS_PER_DROP = 4  # so that the check stays a small part of a run, however small that is
@@ -54,7 +58,9 @@ class _Tracing:
         if not grids:
             return self.outcome.responses, []
         read = [grid for grid in grids if self._weight(grid.covariate) != 0]
-        paired = [grid for grid in read if grid.covariate.role == "future"][:_MOST_PAIRED]
+        paired = [grid for grid in read if grid.covariate.role == "future"][
+            : self._most(_MOST_PAIRED)
+        ]
         count = self._cases(len(read))
         tasks: list[tuple[Any, ...]] = [(count, response, grid) for grid in read]
         tasks += [(min(count, _FEWEST_CASES), strongest_interaction, paired)] * (len(paired) > 1)
@@ -102,6 +108,9 @@ class _Tracing:
         changes = self.job.history.scale(np.arange(len(panel.ids)), panel.end, 0)
         return float(np.nan_to_num(changes).mean())
 
+    def _most(self, usual: int) -> int:
+        return usual if len(self._ranked) < _WIDE else _MOST_IF_WIDE
+
     def _cases(self, columns: int) -> int:
         configs, task = members(self.saved.values)[1], self.job.task
         if any(family(config["family"]).is_local for config in configs):
@@ -113,7 +122,9 @@ class _Tracing:
     def _of_dropping(self, leading: Sequence[Covariate]) -> list[str]:
         """Of the winner's heaviest member. A time limit has left no room for it."""
         panel, limit = self.job.panel, self.outcome.settings.search.time_limit
-        dropped = leading[: min(_MOST_DROPPED, len(self.outcome.trials) // _TRIALS_PER_DROP)]
+        dropped = leading[
+            : min(self._most(_MOST_DROPPED), len(self.outcome.trials) // _TRIALS_PER_DROP)
+        ]
         is_late = limit is not None and self.outcome.summary.seconds["total"] > 0.9 * limit
         if not dropped or panel.classes or is_late:
             return []

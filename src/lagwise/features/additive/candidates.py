@@ -12,7 +12,7 @@ from lagwise.features.repair.codes import placeholders
 
 _KNOTS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _HALF_LIVES = (2.0, 8.0)
-_DELAYS = 14
+DELAYS = 14
 _MOST_LABELS = 12
 _FILLED = 0.8  # the least share of rows with a value
 _CODES, _FAR = (-9999.0, -999.0, 999.0, 9999.0), 5
@@ -37,15 +37,9 @@ def simple_terms(column: Column, index: int, values: Floats, seen: Bools) -> lis
     return [Basis(covariate=covariate, shape="label", knot=code) for code in others]
 
 
-def screening_terms(simple: Basis) -> list[Basis]:
-    """A few that show whether a column is worth all of its terms."""
-    changes = [{"shape": "square"}, {"half_life": _HALF_LIVES[0]}] * (simple.shape == "line")
-    return [simple.model_copy(update=change) for change in changes]
-
-
 def further_terms(simple: Basis, values: Floats) -> Iterator[Basis]:
     """Bends, delays and smoothed copies. `values` are the covariate's, where there is a target."""
-    yield from (simple.model_copy(update={"delay": delay}) for delay in range(1, _DELAYS + 1))
+    yield from (simple.model_copy(update={"delay": delay}) for delay in range(1, DELAYS + 1))
     if simple.shape == "label":
         return
     for half_life in (0.0, *_HALF_LIVES):

@@ -12,7 +12,13 @@ from lagwise.core.history import read
 from lagwise.core.panel import Panel
 from lagwise.features.additive import candidates
 from lagwise.features.additive.effects import Effect, Effects, Form, Term
-from lagwise.features.additive.selection import inflation, lasts, stepwise, varies
+from lagwise.features.additive.selection import (
+    inflation,
+    lasts,
+    stepwise,
+    strongest_correlation,
+    varies,
+)
 from lagwise.features.additive.terms import Basis, Product, Readings, running_size
 from lagwise.features.additive.whitening import Fit, Grid, regress
 
@@ -21,7 +27,8 @@ _MOST_ROWS, _LEAST_CAP, _MOST_CELLS = 18_000, 4_000, 60_000  # cells are rows ti
 _MOST_TARGETS, _MOST_DETAILED, _MOST_PAIRED = 8, 8, 12
 _AT_FLOOR = 0.1  # more values at the lowest one, as in sparse sales, follow no sum of effects
 _ABSURD = 3  # times the range of nearly all of a series' values, beyond that range
-_SIMPLE_BAR, _BAR = 8.0, 13.0  # squared t statistics; a column has some fifty further terms
+# Squared t statistics for a lone column, which has some fifty further terms. More raise both.
+_SIMPLE_BAR, _BAR = 6.5, 11.0
 _HINT = 0.6  # of a simple term's bar
 _CHANCE = 0.003
 _CLUSTERS = 100
@@ -143,15 +150,20 @@ class _Problem:
         if len({basis.covariate for basis in simple}) <= _MOST_DETAILED:
             return simple
         form = self._forms[0]
-        tried = [*simple, *(one for basis in simple for one in candidates.screening_terms(basis))]
-        spectra = self._spectra([(basis,) for basis in tried], form)
-        fit = regress(self.grid, self._target(form), spectra[:0])
-        order = np.argsort(-self._select(spectra, len(simple), form, fit)[1], kind="stable")
-        best = list(dict.fromkeys(tried[index].covariate for index in order))[:_MOST_DETAILED]
-        return sorted(
-            (one for one in simple if one.covariate in best),
-            key=lambda one: best.index(one.covariate),
-        )
+        tried = [
+            *simple,
+            *(b.model_copy(update={"shape": "square"}) for b in simple if b.shape == "line"),
+        ]
+        spectra, target = self._spectra([(basis,) for basis in tried], form), self._target(form)
+        fit = regress(self.grid, target, spectra[:0])
+        picked = self._select(spectra, len(simple), form, fit)[0]
+        fit = regress(self.grid, target, spectra[picked], fit)
+        x = self.grid.filtered(spectra, fit.transfer) * fit.weights
+        promise = strongest_correlation(x, fit.errors * fit.weights, candidates.DELAYS)
+        promise[picked] += 1
+        order = (tried[index].covariate for index in np.argsort(-promise, kind="stable"))
+        best = list(dict.fromkeys(order))[:_MOST_DETAILED]
+        return [basis for covariate in best for basis in simple if basis.covariate == covariate]
 
     def _further(self, detailed: list[Basis]) -> list[Product]:
         return [
@@ -191,7 +203,7 @@ class _Problem:
             self.grid.filtered(one, fit.transfer) * fit.weights
             for one in (spectra, self._target(form))
         )
-        bars = np.where(np.arange(len(x)) < simple, _SIMPLE_BAR + np.log(simple), _BAR)
+        bars = np.where(np.arange(len(x)) < simple, _SIMPLE_BAR, _BAR) + 2 * np.log(simple)
         return stepwise(
             x, y, bars * inflation(x, fit.errors * fit.weights, self._stretches(_CLUSTERS))
         )

@@ -65,6 +65,13 @@ def lasts(grid: Grid, target: Floats, terms: Floats, fit: Fit, reach: int) -> bo
     return True
 
 
+def strongest_correlation(x: Floats, errors: Floats, delays: int) -> Floats:
+    """Of each term with the errors up to so many rows later, whatever its sign."""
+    products = [x[:, : len(errors) - delay] @ errors[delay:] for delay in range(delays + 1)]
+    sizes = np.linalg.norm(x, axis=1) * np.linalg.norm(errors)
+    return np.asarray(np.abs(products).max(axis=0) / (sizes + 1e-30))
+
+
 def varies(x: Floats, errors: Floats, groups: Ints, chance: float) -> bool:
     """Whether the errors' slope on one term differs from zero within groups, beyond `chance`."""
     scores, squares = (np.bincount(groups, (x * errors) ** power) for power in (1, 2))

@@ -32,11 +32,12 @@ def build(view: View) -> Pane:
 def _chart(view: View, name: str, table: pd.DataFrame) -> Chart:
     sizes = table[table["delay"] > 0].groupby("delay")["effect"].agg(lambda own: own.abs().max())
     delays = [0, *sorted(sizes.nlargest(len(_DELAY_COLOURS) - 1).index)]
-    whens = {d: f"{words.count(d, view.unit)} later" if d else "At that time" for d in delays}
+    whens = {d: f"{words.count(d, view.unit)} after a brief change" for d in delays}
+    whens[0] = "Held at the value"
     rows = table[table["delay"].isin(delays)].sort_values(["delay", "value"], kind="stable")
     rows = rows[[*_NUMBERS, "label", "delay"]].assign(when=rows["delay"].map(whens))
     colour = marks.colours("when", dict(zip(whens.values(), _DELAY_COLOURS, strict=False)))
-    colour["legend"] = colour["legend"] | {"columns": 2} if len(delays) > 1 else None
+    colour["legend"] = colour["legend"] | {"columns": 1} if len(delays) > 1 else None
     unit, is_labelled = f"Effect on {view.target}", rows["label"].notna().any()
     if is_labelled:
         common = rows[rows["delay"] == 0].sort_values("share", ascending=False, kind="stable")
