@@ -64,6 +64,11 @@ def test_when_many_columns_are_noise_then_the_one_that_counts_is_found():
     assert {term.product[0].covariate.index for term in effect.terms} == {31}
 
 
+def test_when_a_knot_lies_near_the_end_of_the_data_then_little_of_its_slope_goes_on():
+    basis = Basis(covariate=Covariate(index=0, usual=5, low=0, high=30), shape="above", knot=29)
+    np.testing.assert_allclose(basis.of(np.array([28.0, 30, 40])), [0, 1, 2])
+
+
 @pytest.mark.parametrize(("shape", "slope"), [("square", 4.0), ("log", 0.25)])
 def test_when_a_value_is_beyond_the_data_then_a_curve_goes_on_along_its_tangent(shape, slope):
     basis = Basis(covariate=Covariate(index=0, usual=2, low=1, high=4), shape=shape, knot=2)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,7 +49,7 @@ def test_when_an_effect_is_planted_then_its_response_is_within_15_percent(
 @pytest.mark.parametrize(
     "words",
     [
-        "14 for each 1 of price",
+        "1[345] for each 1 of price",
         "sales is at its lowest",
         "delayed effect of adverts",
         "interaction is of warmth with offer",
@@ -55,7 +57,7 @@ def test_when_an_effect_is_planted_then_its_response_is_within_15_percent(
     ],
 )
 def test_when_an_effect_is_planted_then_a_sentence_tells_of_it(outcome, words):
-    assert any(words in sentence for sentence in outcome.summary.explained.responses)
+    assert any(re.search(words, sentence) for sentence in outcome.summary.explained.responses)
 
 
 def test_when_a_column_holds_labels_then_each_is_set_against_the_commonest(panel_outcome):

@@ -14,7 +14,7 @@ from lagwise.core.panel import Column, Panel
 from lagwise.evaluation.backtest import Backtest
 from lagwise.models.blend import Members
 
-_EARLIEST = 0.35  # of a series' length: an origin has at least this much behind it
+_EARLIEST = 0.12  # of a series' length: an origin has at least this much behind it
 _MEMORY = 900  # steps after which a changed stretch of covariates no longer moves a forecast
 _HELD_BEFORE = 7  # steps up to the origin for which a past covariate is held
 _MOST_CELLS = 4_000_000

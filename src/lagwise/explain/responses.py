@@ -41,7 +41,8 @@ class Grid:
             common = np.argsort(-counts, kind="stable")[: len(_LEVELS) + 1]
             return cls(covariate, values[common], shares[common], 0, (0, 1))
         kept = values if len(values) <= len(_LEVELS) else _spread_over(values, shares)
-        shares = np.bincount(np.searchsorted((kept[1:] + kept[:-1]) / 2, values), shares)
+        nearest = np.searchsorted((kept[1:] + kept[:-1]) / 2, values)
+        shares = np.bincount(nearest, shares).astype(float)
         low, typical, high = np.searchsorted(shares.cumsum(), [0.1, 0.5, 0.9]).tolist()
         return cls(
             covariate, kept, shares, typical, (low, high) if low < high else (0, len(kept) - 1)
@@ -74,7 +75,7 @@ def response(cases: Cases, grid: Grid) -> pd.DataFrame:
         whole = np.ptp(held[pulsed].mean(axis=1), axis=0)
         sizes = np.ptp(after.mean(axis=1), axis=0)[: _LONGEST_DELAY + 1]
         notable = (sizes > _NOTABLE_DELAY * np.maximum(whole, sizes.max(axis=0))).any(axis=1)
-        delays = np.flatnonzero(notable[1:]) + 1
+        delays = (np.flatnonzero(notable[1:]) + 1).tolist()
         tables += [_rows(panel, grid, pulsed, after[:, :, delay], delay) for delay in delays]
     return pd.concat(tables, ignore_index=True)
 

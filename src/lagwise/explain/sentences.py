@@ -106,7 +106,7 @@ class Sentences:
         if not isinstance(value, float):
             return repr(value)
         # A value far from zero needs more digits to be told from its neighbours.
-        return _number(value, 3 + floor(log10(max(1, abs(value) / np.ptp(grid.values)))))
+        return _number(value, 3 + floor(log10(max(1, abs(value) / float(np.ptp(grid.values))))))
 
     def _amount(self, amount: float) -> str:
         return f"{_number(100 * amount)} points" if self.panel.classes else _number(amount)

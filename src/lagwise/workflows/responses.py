@@ -91,7 +91,7 @@ class _Tracing:
     def _event_columns(self) -> set[str]:
         """A rare flag may be raised in none of the explained forecasts."""
         panel = self.job.panel
-        return set(flag_columns(panel, np.isfinite(panel.targets.values).any(axis=2)))
+        return set(flag_columns(panel, np.asarray(np.isfinite(panel.targets.values).any(axis=2))))
 
     @cached_property
     def _ranked(self) -> list[Covariate]:

@@ -6,6 +6,7 @@ import pytest
 from forecasts import changed, default_of, every_pick, fitted, job_for
 from planted import COLUMNS, planted, sales
 
+from lagwise.core.forecasts import Origins
 from lagwise.models.blend import forecaster
 
 SCENARIOS = {
@@ -25,24 +26,28 @@ def fit_on(sizes):
     return job, model, window[window.offsets == window.offsets.min()]
 
 
-def changes(sizes, name, change):
-    """The forecast's change and the true one, each by series and step."""
+def changes(sizes, name, change, earlier):
+    """The forecast's change and the true one, from so many days before the holdout."""
     job, model, window = fit_on(sizes)
-    picked = np.array(COLUMNS) == name
-    ahead = slice(window.origins.at[0], None)
+    origins, picked = (
+        Origins(window.origins.series, window.origins.at - earlier),
+        np.array(COLUMNS) == name,
+    )
+    ahead = slice(origins.at[0], None)
     other = changed(job, "future", ahead, lambda values: np.where(picked, change(values), values))
-    made = [model.predict(one.history, window.origins, False).point[..., 0] for one in (job, other)]
+    made = [model.predict(one.history, origins, False).point[..., 0] for one in (job, other)]
     true = [
         [planted(dict(zip(COLUMNS, own.T, strict=True))) for own in one.panel.future.values]
         for one in (job, other)
     ]
-    return made[1] - made[0], np.diff(true, axis=0)[0][:, window.positions[0]] * np.c_[list(sizes)]
+    return made[1] - made[0], np.diff(true, axis=0)[0][:, ahead][:, :HORIZON] * np.c_[list(sizes)]
 
 
 @pytest.mark.parametrize("sizes", [(1,), (1, 3, 20)])
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_when_a_covariate_changes_then_the_default_model_is_within_15_percent(name, sizes):
-    found, true = changes(sizes, name, SCENARIOS[name])
+    seasons = [changes(sizes, name, SCENARIOS[name], earlier) for earlier in (0, 120, 240)]
+    found, true = np.swapaxes(seasons, 0, 1)
     assert np.abs(found - true).sum() < 0.15 * np.abs(true).sum()
 
 
@@ -50,7 +55,7 @@ def test_when_a_column_is_a_decoy_then_it_has_under_a_twentieth_of_the_leading_w
     job, model, window = fit_on((1,))
     table = model.explain(job.history, every_pick(window, [0])).table
     weights = table.groupby(["driver", "pick"])["contribution"].sum().abs().groupby("driver").sum()
-    assert weights.get("decoy", 0) < 0.05 * weights[list(SCENARIOS)].max()
+    assert weights["decoy"] < 0.05 * weights[list(SCENARIOS)].max()
 
 
 @pytest.mark.parametrize("is_factor", [False, True])

@@ -11,6 +11,7 @@ from lagwise.features.additive.terms import Basis, Covariate, Product, Relative,
 from lagwise.features.repair.codes import placeholders
 
 _KNOTS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+_PAST_A_KNOT = 20  # the fewest values on either side
 _HALF_LIVES = (2.0, 8.0)
 DELAYS = 14
 _MOST_LABELS = 12
@@ -66,7 +67,8 @@ def _bends(line: Basis, values: Floats) -> Iterator[tuple[str, float]]:
     yield "square", line.knot
     if line.covariate.low > 0:
         yield "log", line.knot
-    for knot in np.unique(np.quantile(values, _KNOTS)).tolist():
+    levels = [level for level in _KNOTS if min(level, 1 - level) * len(values) >= _PAST_A_KNOT]
+    for knot in np.unique(np.quantile(values, levels)).tolist():
         yield "above" if knot >= line.knot else "below", knot
 
 

@@ -126,7 +126,7 @@ class _Problem:
 
     @cached_property
     def _forms(self) -> list[Form]:
-        same = Form(low=np.nanmin(self.sizes) / 2, high=np.nanmax(self.sizes) * 2)
+        same = Form(low=float(np.nanmin(self.sizes)) / 2, high=float(np.nanmax(self.sizes)) * 2)
         is_positive = (self.values > 0)[self.grid.seen].all()
         return [same, *[Form()] * (len(self.sizes) > 1), *[Form(is_factor=True)] * int(is_positive)]
 

@@ -10,6 +10,7 @@ from scipy.signal import lfilter
 from lagwise.core.arrays import Bools, Floats, Ints, ratio
 
 Relative = Literal["no", "ratio", "difference"]
+_OUTER = 1 / 3
 _REFERENCE = 12  # a series' first values, which a relative column is measured against
 
 
@@ -53,10 +54,17 @@ class Basis(BaseModel, frozen=True):
             case "label":
                 return (values == self.knot).astype(float)
             case "above":
-                return np.maximum(values - self.knot, 0)
+                return self._hinge(values - self.knot, self.covariate.high - self.knot)
             case "below":
-                return np.maximum(self.knot - values, 0)
+                return self._hinge(self.knot - values, self.knot - self.covariate.low)
         return values - self.knot
+
+    def _hinge(self, past_knot: Floats, room: float) -> Floats:
+        """A knot near the range's end rests on few values, so what goes on beyond that end is the
+        hinge's mean slope over the outer part of the range."""
+        outer = _OUTER * (self.covariate.high - self.covariate.low)
+        slope = min(1.0, max(room, 0) / outer) if outer else 0.0
+        return past_knot.clip(0, max(room, 0)) + slope * np.maximum(past_knot - room, 0)
 
 
 Product = tuple[Basis, ...]  # one basis, or two that interact

@@ -24,13 +24,14 @@ from lagwise.core.panel import Panel
 from lagwise.core.words import Words
 from lagwise.features.additive.effects import Effect, Effects
 from lagwise.features.additive.fitting import find_effects
-from lagwise.features.additive.terms import Basis, Product, Readings, running_size
+from lagwise.features.additive.terms import Readings, running_size
 from lagwise.features.inputs import DEFAULT_LAGS, lay_out
 from lagwise.features.spec import FEW_LAGS
 from lagwise.models.families import family
 from lagwise.models.protocol import Layer
 from lagwise.uncertainty.quantiles import shape
 
+_BEYOND = "beyond its past range"
 _MAY_BEND = 0.3  # of an effect beyond the data: the 0.9 quantile of the doubt about it
 
 
@@ -142,20 +143,22 @@ class CovariateLayer(Layer):
         self, history: History, picks: Picks, inner: Contributions, amounts: bool = True
     ) -> Contributions:
         """A factor's change is shared among its terms in proportion to their logarithms."""
-        table, tables = inner.table, []
+        table, panel = inner.table, history.panel
         ordinary = np.bincount(table["pick"], np.nan_to_num(table["contribution"]), len(picks))
-        for one in self._applied(history, picks):
+        cells = np.array([picks.origins.series, picks.origins.at + self.task.gap + picks.steps])
+        tables = [table]
+        # A column that the inner model no longer sees is still listed, with nothing.
+        if unseen := [_term(panel, index, cells, 0.0) for index in self.effects.settled]:
+            tables.append(Contributions.table_of(unseen, np.arange(len(picks))))
+        both = (self._applied(history, picks, is_held) for is_held in (False, True))
+        for one, held in zip(*both, strict=True):
             change = ordinary[one.rows] * (one.factor - 1) + one.amount * amounts
-            total, own = np.sum(one.parts, axis=0), picks[one.rows]
-            each = np.divide(change, total, out=np.zeros(len(own)), where=total != 0)
-            cells = own.origins.series, own.origins.at + self.task.gap + own.steps
-            terms = [
-                _named(history.panel, term.product, basis, cells, part * each / len(term.product))
-                for term, part in zip(one.effect.terms, one.parts, strict=True)
-                for basis in term.product
-            ]
-            tables.append(Contributions.table_of(terms, one.rows))
-        return replace(inner, table=pd.concat([table, *tables], ignore_index=True))
+            total = np.sum(one.parts, axis=0)
+            each = np.divide(change, total, out=np.zeros(len(total)), where=total != 0)
+            terms = list(_terms(panel, one, held, cells[:, one.rows], each))
+            own = Contributions.table_of(terms, one.rows)
+            tables.append(own[(own["contribution"] != 0) | ~own["feature"].str.endswith(_BEYOND)])
+        return replace(inner, table=pd.concat(tables, ignore_index=True))
 
 
 def _readings(history: History, is_held: bool = False) -> Readings:
@@ -170,7 +173,7 @@ def _sizes(history: History, target: int) -> Floats:
 
 def _without(effects: Effects, history: History) -> History:
     values = history.panel.targets.values.copy()
-    series, positions = np.indices(values.shape[:2], sparse=True)
+    series, positions = np.arange(len(values))[:, None], np.arange(values.shape[1])
     for effect in effects.by_target:
         total = sum(effect.parts(_readings(history), series, positions), np.zeros(values.shape[:2]))
         factor, amount = effect.factor_and_amount(total, _sizes(history, effect.target))
@@ -178,19 +181,33 @@ def _without(effects: Effects, history: History) -> History:
     return History(history.panel.with_targets(values))
 
 
-def _named(
-    panel: Panel, product: Product, basis: Basis, cells: tuple[Ints, Ints], amounts: Floats
+def _terms(
+    panel: Panel, one: _Applied, held: _Applied, cells: Ints, each: Floats
+) -> Iterator[Term]:
+    """`each` is what one unit of a part comes to. Two columns that interact get half each."""
+    for term, part, within in zip(one.effect.terms, one.parts, held.parts, strict=True):
+        for basis in term.product:
+            index, share = basis.covariate.index, each / len(term.product)
+            others = [panel.future.names[b.covariate.index] for b in term.product if b != basis]
+            detail = "at that time and just before" if basis.half_life else None
+            detail = f"together with {others[0]}" if others else detail
+            yield _term(
+                panel, index, cells, share * (part if others else within), detail, basis.delay
+            )
+            if not others:
+                yield _term(panel, index, cells, share * (part - within), _BEYOND)
+
+
+def _term(
+    panel: Panel,
+    index: int,
+    cells: Ints,
+    amounts: Floats | float,
+    detail: str | None = None,
+    delay: int = 0,
 ) -> Term:
-    """Its value is the column's own, as in the user's file."""
-    index, (series, positions) = basis.covariate.index, cells
-    column, detail = (
-        panel.future.columns[index],
-        Words(panel.clock.step_seconds).offset(basis.delay),
-    )
-    if others := [panel.future.names[one.covariate.index] for one in product if one != basis]:
-        detail = f"together with {others[0]}"
-    elif basis.half_life:
-        detail = "at that time and just before"
-    values = read(panel.future.values, series, positions[:, None] - basis.delay, column=index)
-    name = column.name
-    return Term(f"{name}, {detail}", name, name, amounts, values[:, 0], column.labels, basis.delay)
+    """At `cells`, which are series and positions. Its value is as in the user's file."""
+    column = panel.future.columns[index]
+    values = read(panel.future.values, cells[0], cells[1][:, None] - delay, column=index)[:, 0]
+    name = f"{column.name}, {detail or Words(panel.clock.step_seconds).offset(delay)}"
+    return Term(name, column.name, column.name, amounts, values, column.labels, delay)
