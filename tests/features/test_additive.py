@@ -4,10 +4,10 @@ import statsmodels.api as sm
 from forecasts import job_for, single
 from planted import COLUMNS, drifting, sales
 
-from lagwise.features.additive.effects import Effects
+from lagwise.features.additive.effects import Effects, Form
 from lagwise.features.additive.fitting import find_effects
 from lagwise.features.additive.selection import stepwise
-from lagwise.features.additive.terms import Basis, Covariate
+from lagwise.features.additive.terms import Basis, Covariate, running_size
 
 
 def effects_of(frame, columns, reach=14):
@@ -62,6 +62,11 @@ def test_when_many_columns_are_noise_then_the_one_that_counts_is_found():
     frame = single(50 + 3 * columns["x31"] ** 2 + rng.normal(size=400), **columns)
     (effect,) = effects_of(frame, list(columns)).by_target
     assert {term.product[0].covariate.index for term in effect.terms} == {31}
+
+
+def test_when_a_series_is_intermittent_then_no_amount_is_added_to_it():
+    sizes = running_size(np.array([[0, 0, 0, 0, 2, 8], [2, 0, 0, 0, 0, 8.0]]))[:, -1]
+    np.testing.assert_allclose(Form().multiplier(sizes), [4, 0])
 
 
 def test_when_a_knot_lies_near_the_end_of_the_data_then_little_of_its_slope_goes_on():

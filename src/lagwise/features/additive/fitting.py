@@ -84,10 +84,10 @@ class _Problem:
             return None
         low, middle, high = np.nanquantile(values, [0.02, 0.5, 0.98], axis=1, keepdims=True)
         seen = np.abs(values - middle) <= (1 + _ABSURD) * (high - low)
-        if (values == low)[seen].mean() > _AT_FLOOR:
-            return None
         sizes = running_size(panel.targets.values[series, :, target])
         sizes = np.take_along_axis(sizes, positions[:, -1:], axis=1)
+        if (values == low)[seen].mean() > _AT_FLOOR or np.isnan(sizes).all():
+            return None
         readings = Readings(panel.future.values[series], is_held=True)
         grid = Grid(seen, panel.seasons)
         return cls(panel, target, readings, positions, np.where(seen, values, middle), sizes, grid)

@@ -10,6 +10,7 @@ from scipy.signal import lfilter
 from lagwise.core.arrays import Bools, Floats, Ints, ratio
 
 Relative = Literal["no", "ratio", "difference"]
+_INTERMITTENT = 0.3  # zeros for each other value
 _OUTER = 1 / 3
 _REFERENCE = 12  # a series' first values, which a relative column is measured against
 
@@ -116,7 +117,14 @@ def against_reference(values: Floats, relative: Relative) -> Floats:
 
 
 def running_size(values: Floats) -> Floats:
-    """The geometric mean of each row's sizes up to each position, which no bad value moves far."""
+    """The geometric mean of each row's sizes up to each position, which no bad value moves far.
+
+    An intermittent row has none, and so gets no amounts added that would hide its zeros.
+    """
     counted = np.abs(values) > 0
     logs = np.log(np.abs(values), out=np.zeros(values.shape), where=counted)
-    return np.exp(ratio(logs.cumsum(axis=1), counted.cumsum(axis=1)))
+    count = counted.cumsum(axis=1)
+    zeros = ((values == 0) & (count > 0)).cumsum(axis=1)
+    return np.where(
+        zeros > _INTERMITTENT * count, np.nan, np.exp(ratio(logs.cumsum(axis=1), count))
+    )
