@@ -62,13 +62,13 @@ def choose(
 
     named = [(trial.candidate.id, trial, shares[0] / len(team)) for trial in team]
     named += zip(contenders, contenders.values(), shares[1:], strict=True)
-    names, trials, weights = zip(
-        *((n, t, round(float(w), 6)) for n, t, w in named if w), strict=True
-    )
+    names, trials, weights = zip(*((n, t, float(w)) for n, t, w in named if w), strict=True)
     chosen = blends.mixed(shares, options)
     return Choice(
-        blended(weights, [trial.candidate.values for trial in trials]),
-        {name: weight / sum(weights) for name, weight in zip(names, weights, strict=True)},
+        blended(
+            [round(weight, 6) for weight in weights], [trial.candidate.values for trial in trials]
+        ),
+        {name: weight for name, weight in zip(names, weights, strict=True)},
         blends.scores(chosen),
         [window.block(made) for window, made in zip(blends.windows.values(), chosen, strict=True)],
         {

@@ -27,7 +27,7 @@ from lagwise.uncertainty.calibration import Block, Calibration
 from lagwise.uncertainty.quantiles import Final
 from lagwise.workflows.running import Stage
 
-_REFIT_WORK = 35.0  # counted seconds that refitting through the holdout may take by default
+_REFIT_WORK = 22.0  # counted seconds that refitting through the holdout may take by default
 _REFIT_GROWTH = 0.02  # and the share of new data that makes a refit worth it
 
 

@@ -34,7 +34,13 @@ class Stage:
         return [results[index] for index in sorted(results)]
 
     def fit(self, values: Mapping[str, Any], folds: Sequence[tuple[Fold, Origins]]) -> list[Fitted]:
-        """One fit for each fold. A blend's members are fitted side by side."""
+        """One fit for each fold.
+
+        A blend's members share their layers if one worker fits them all. With too few folds to
+        keep the workers busy, they are fitted side by side instead.
+        """
+        if len(folds) >= 2 * self.workers.width:
+            return self.run("fit", [(values, *fold) for fold in folds])
         weights, configs = members(values)
         done = self.run("fit", [(config, *fold) for fold in folds for config in configs])
         starts = range(0, len(done), len(configs))

@@ -1,12 +1,13 @@
 """Finds a panel's events in its training data, and measures them."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pandas.tseries.frequencies import to_offset
 
 from lagwise.core.arrays import Bools, Ints
 from lagwise.core.forecasts import Training
+from lagwise.core.history import History
 from lagwise.core.panel import Panel
 from lagwise.features.calendar import labelled_by_end
 from lagwise.features.events import given
@@ -22,23 +23,69 @@ from lagwise.features.events.steps import Steps, steps_of
 # Events are chosen on a sample of a large panel, and then measured on all of it.
 _SAMPLE_CELLS, _SAMPLE_LINES, _FEWEST_SAMPLED = 250_000, 100, 4
 _SAMPLED_FOR_EACH = 8  # series of an event that the sample would miss
+_LONG, _GROWTH = 1800, 1.15  # steps at the first checkpoint, and from each to the next
 _SHORTEST, _FEWEST_DAYS = 8, 40  # steps for a named event, and days for one by rule
 
 
-def find_events(panel: Panel, training: Training, holidays: str | None, reach: int) -> Found:
+@dataclass(frozen=True)
+class Chosen:
+    """The events that a panel shows, before they are measured."""
+
+    found: Found  # with no effects yet
+    events: tuple[Event, ...] = ()
+    came: tuple[Event, ...] = ()  # the named ones that have occurred
+    pools: tuple[Event, ...] = ()
+
+
+def find_events(history: History, training: Training, holidays: str | None, reach: int) -> Found:
     """Reads no target outside the training range. `reach` is how far forecasts pass the data."""
-    length = panel.targets.values.shape[1]
+    panel, first, checkpoint = history.panel, training.first, _checkpoint(history.panel, training)
+    key = ("chosen events", first.tobytes(), checkpoint.tobytes(), holidays)
+    chosen = history.cached(
+        key, lambda: _choose(panel, _seen(panel, first, checkpoint), holidays, reach)
+    )
+    if not chosen.events:
+        return chosen.found
+    seen = _seen(panel, first, training.cutoffs)
+    steps = steps_of(panel.clock, seen.shape[1] + reach, chosen.found.by_end)
+    locator = _locator(panel, seen, steps, holidays)
+    lines, effects = locator.lines, _measured(list(chosen.events), locator)
+    return replace(
+        chosen.found,
+        ids=panel.ids,
+        effects=effects | _for_unseen(effects, list(chosen.came), list(chosen.pools)),
+        shift=np.append(lines.shift, np.median(lines.shift * lines.signed)),
+        signed=np.append(lines.signed, lines.signed.mean() > 0.5),
+        profile=np.vstack([lines.profile, np.median(lines.profile, axis=0)]),
+        whole=(np.nan_to_num(panel.targets.values[seen]) % 1 == 0).all(axis=0).tolist(),
+    )
+
+
+def _checkpoint(panel: Panel, training: Training) -> Ints:
+    """Choosing takes longer than measuring. So backtests of a long history share the choice made
+    at the last of some fixed lengths, and a fit on all of the data makes its own."""
+    length = int((training.cutoffs - training.first).max())
+    if length < _LONG or (training.cutoffs >= panel.end).all():
+        return training.cutoffs
+    reached = int(_LONG * _GROWTH ** np.floor(np.log(length / _LONG) / np.log(_GROWTH)))
+    return training.cutoffs - (length - reached)
+
+
+def _seen(panel: Panel, first: Ints, cutoffs: Ints) -> Bools:
+    positions = np.arange(panel.targets.values.shape[1])
+    inside = (positions >= first[:, None]) & (positions < cutoffs[:, None])
+    return np.asarray(inside & ~panel.excluded & np.isfinite(panel.targets.values).any(axis=2))
+
+
+def _choose(panel: Panel, seen: Bools, holidays: str | None, reach: int) -> Chosen:
     by_end = panel.clock.has_dates and labelled_by_end(panel.clock)
-    marker = Marker(panel, steps_of(panel.clock, length + reach, by_end), holidays)
-    positions = np.arange(length)
-    seen = (positions >= training.first[:, None]) & (positions < training.cutoffs[:, None])
-    seen &= ~panel.excluded & np.isfinite(panel.targets.values).any(axis=2)
+    marker = Marker(panel, steps_of(panel.clock, seen.shape[1] + reach, by_end), holidays)
     columns = given.flag_columns(panel, seen)
     named = [*given.rare_labels(columns), *given.named(marker)]
     nothing = Found(by_end, {column: list(shares) for column, shares in columns.items()})
     may_recur = marker.steps.days * seen.any(axis=0).sum() > _FEWEST_DAYS and unasked(marker.steps)
     if seen.sum(axis=1).max() < _SHORTEST or not (named or may_recur):
-        return nothing
+        return Chosen(nothing)
     sample = _sample(seen, named, marker)
     few = panel.take(sample)
     selections = [
@@ -50,28 +97,14 @@ def find_events(panel: Panel, training: Training, holidays: str | None, reach: i
     )
     came = [event for event in named if len(selection.locator.cells(event))]
     once = [event for event in came if selection.judge.struck_once(event)]
-    steps, events = selection.steps, selection.select()
+    events = selection.select()
     found = replace(
         nothing,
-        by_end=steps.by_end,
+        by_end=selection.steps.by_end,
         came=[event.title for event in came],
         once=[event.title for event in once if event not in events],
     )
-    if not events:
-        return found
-    locator = _locator(panel, seen, steps, holidays)
-    lines = locator.lines
-    values = panel.targets.values[seen]
-    effects = _measured(events, locator)
-    return replace(
-        found,
-        ids=panel.ids,
-        effects=effects | _for_unseen(effects, came, given.pools(came, columns, marker)),
-        shift=np.append(lines.shift, np.median(lines.shift * lines.signed)),
-        signed=np.append(lines.signed, lines.signed.mean() > 0.5),
-        profile=np.vstack([lines.profile, np.median(lines.profile, axis=0)]),
-        whole=(np.nan_to_num(values) % 1 == 0).all(axis=0).tolist(),
-    )
+    return Chosen(found, tuple(events), tuple(came), tuple(given.pools(came, columns, marker)))
 
 
 def _locator(panel: Panel, seen: Bools, steps: Steps, holidays: str | None) -> Locator:

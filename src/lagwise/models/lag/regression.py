@@ -52,7 +52,11 @@ class RegressionHead(Head):
         # A model for each step fits its training rows too closely for their errors to tell much.
         spreads = bands and not fits_levels and self.config.multi_models == "pooled"
         self._spread = (
-            Spread(self.task).fit(rows, not fits_median(self.config.objective)) if spreads else None
+            Spread(self.task).fit(
+                rows, not fits_median(self.config.objective), self._regressors[MEDIAN].fitted_ridge
+            )
+            if spreads
+            else None
         )
         return self
 

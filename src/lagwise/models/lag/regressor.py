@@ -33,6 +33,10 @@ class Regressor:
         self.learner.fit(rows)
         return self
 
+    @property
+    def fitted_ridge(self) -> Ridge | None:
+        return self._ridge if self._share and "objective" not in self.learner.spec.params else None
+
     def predict(self, features: Floats) -> Floats:
         return self.link(self._mix("predict", features))
 

@@ -42,7 +42,7 @@ class EventLayer(Layer):
         if _applies(panel):
             key = ("events", training.first.tobytes(), training.cutoffs.tobytes(), holidays)
             self.found = history.cached(
-                key, lambda: find_events(panel, training, holidays, self._reach)
+                key, lambda: find_events(history, training, holidays, self._reach)
             )
         self.inner.fit(self.ordinary(history), training)
         return self
