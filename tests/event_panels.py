@@ -7,6 +7,7 @@ import pandas as pd
 
 from lagwise.core.clock import Clock
 from lagwise.core.forecasts import Forecasts, Training
+from lagwise.core.history import History
 from lagwise.core.panel import Column, Columns, Panel
 from lagwise.features.events.fitting import find_events
 from lagwise.features.events.placed import Placed
@@ -43,7 +44,7 @@ def panel_of(dates, values, flag=None, labels=None, **more):
 
 def found_in(panel, holidays=None, unseen=0):
     cutoffs = np.full(len(panel.ids), panel.targets.values.shape[1] - unseen)
-    return find_events(panel, Training(0 * cutoffs, cutoffs), holidays, 0)
+    return find_events(History(panel), Training(0 * cutoffs, cutoffs), holidays, 0)
 
 
 def names(found):

@@ -90,18 +90,18 @@ class Run:
     def model(self) -> Any:
         """The winner as a fitted Darts model. Its `predict` gives what `forecast` does."""
         with quiet():
-            return self._winner.darts_model()
+            return self._current.darts_model()
 
     @property
     def models(self) -> list[tuple[float, Any]]:
         """The members of `model`, each with its weight: several only for a blend."""
         with quiet():
-            return self._winner.darts_members()
+            return self._current.darts_members()
 
     def series(self) -> dict[str, list[Any]]:
         """The run's data as Darts series: `series`, and the covariates that it has."""
         with quiet():
-            return self._winner.darts_series()
+            return self._current.darts_series()
 
     def forecast(self, data: Any = None, *, refit: bool = False, **settings: Any) -> pd.DataFrame:
         """Forecast from the end of `data`, or of the run's own. Nothing is fitted unless `refit`.
@@ -130,7 +130,7 @@ class Run:
 
             asked = TotalsSettings.checked({"by": by, "over": over})
             return totals(
-                self._winner,
+                self._current,
                 self._issued(data, refit, settings),
                 asked if asked.is_set else self.settings.totals,
             )
@@ -142,7 +142,7 @@ class Run:
         with quiet():
             from lagwise.workflows.totals import paths
 
-            return paths(self._winner, self._issued(data, refit, settings), count)
+            return paths(self._current, self._issued(data, refit, settings), count)
 
     def whatif(
         self,
@@ -160,7 +160,7 @@ class Run:
             from lagwise.workflows.whatif import whatif
 
             asked = WhatIfSettings.checked({"set": set or {}, "scale": scale or {}})
-            return whatif(self._winner, asked, *self._newer(data, settings))
+            return whatif(self._current, asked, *self._newer(data, settings))
 
     def update(
         self,
@@ -197,12 +197,12 @@ class Run:
         With `data` or `refit`, it is one that `forecast(data, refit=refit, **data_settings)` gives.
         """
         with quiet():
-            from lagwise.workflows.explain import explain
+            from lagwise.workflows.update import explain_current
 
             if which.get("at") is not None:
                 which["at"] = str(which["at"])
             asked, newer = ExplainSettings.checked(which), self._newer(data, data_settings or {})
-            return explain(self._winner, asked, *newer, refit)
+            return explain_current(self._winner, asked, *newer, refit)
 
     def explain(self, data: Any = None, **which: Any) -> Any:
         """A `shap.Explanation` of the run's sample of the holdout, or of `explanation(...)`."""
@@ -238,10 +238,17 @@ class Run:
 
         return SavedWinner(RunFolder(self.path), self.outcome, self._trusted)
 
+    @property
+    def _current(self) -> SavedWinner:
+        """With the data and the model of the latest update, if there was one."""
+        from lagwise.workflows.update import current
+
+        return current(self._winner)
+
     def _issued(self, data: Any, refit: bool, settings: Mapping[str, Any]) -> Issued:
         from lagwise.workflows.forecast import forecast
 
-        return forecast(self._winner, *self._newer(data, settings), refit)
+        return forecast(self._current, *self._newer(data, settings), refit)
 
     def _newer(self, data: Any, settings: Mapping[str, Any]) -> tuple[DataSettings | None, Any]:
         table, source = resolve_source(data, settings)

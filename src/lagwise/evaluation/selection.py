@@ -68,7 +68,7 @@ def choose(
         blended(
             [round(weight, 6) for weight in weights], [trial.candidate.values for trial in trials]
         ),
-        {name: weight for name, weight in zip(names, weights, strict=True)},
+        dict(zip(names, weights, strict=True)),
         blends.scores(chosen),
         [window.block(made) for window, made in zip(blends.windows.values(), chosen, strict=True)],
         {

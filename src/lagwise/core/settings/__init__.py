@@ -87,7 +87,7 @@ class Settings(Section):
         description="Memory that the workers may share; by default what is free.",
     )
     refit: bool = Field(
-        default=False, description="With command=forecast, fit the winner again first."
+        default=False, description="With command=forecast or update, fit the winner again first."
     )
     trusted: Names = Field(
         default=(), description="Your own classes and functions that a run may load."

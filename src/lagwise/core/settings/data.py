@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 from lagwise.core.settings.base import Section
 
 
-def _listed(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     if value is None:
         return ()
     return value if isinstance(value, list | tuple) else (value,)
@@ -21,7 +21,7 @@ def _ordered(bounds: tuple[float | None, float | None]) -> tuple[float | None, f
 
 
 Bounds = Annotated[tuple[float | None, float | None], AfterValidator(_ordered)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 Label = Annotated[str | None, BeforeValidator(lambda v: str(v) if isinstance(v, bool) else v)]
 Aggregation = Literal["sum", "mean", "median", "min", "max", "first", "last"]
 
@@ -117,11 +117,11 @@ class DataSettings(Section):
 
     def columns(self, key: str) -> tuple[str, ...]:
         """The columns that a setting names, whether it takes one or several."""
-        return tuple(_listed(getattr(self, key)))
+        return tuple(as_list(getattr(self, key)))
 
     @property
     def covariates_paths(self) -> tuple[str, ...]:
-        return tuple(filter(None, _listed(self.covariates_path)))
+        return tuple(filter(None, as_list(self.covariates_path)))
 
     @property
     def input_paths(self) -> tuple[str, ...]:

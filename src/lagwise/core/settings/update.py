@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from lagwise.core.settings.base import Section
-from lagwise.core.settings.data import _listed
+from lagwise.core.settings.data import as_list
 
 Check = Literal["stale", "gap", "blank", "gone", "units", "unfinished"]
 
@@ -13,7 +13,7 @@ Check = Literal["stale", "gap", "blank", "gone", "units", "unfinished"]
 class UpdateSettings(Section):
     """How `command=update` treats new data."""
 
-    accept: Annotated[tuple[Check, ...], BeforeValidator(_listed)] = Field(
+    accept: Annotated[tuple[Check, ...], BeforeValidator(as_list)] = Field(
         default=(), description="Checks to waive: stale, gap, blank, gone, units or unfinished."
     )
     refit_every: int | None = Field(
