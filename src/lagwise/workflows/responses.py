@@ -28,7 +28,7 @@ _WIDE, _MOST_IF_WIDE = (
     3,
 )  # covariates from which each forecast is slow; the most paired or dropped
 _FORECAST_STEPS = 45_000  # of all members, for all responses
-_FEWEST_CASES, _MOST_CASES, _LOCAL_CASES = 4, 16, 3
+_FEWEST_CASES, _MOST_CASES, _SLOW_CASES = 4, 16, 3
 _TRIALS_PER_DROP = 4  # so that the check stays a small part of a run, however small that is
 _NEGLIGIBLE = 0.03  # of the target's usual change
 
@@ -113,8 +113,9 @@ class _Tracing:
 
     def _cases(self, columns: int) -> int:
         configs, task = members(self.saved.values)[1], self.job.task
-        if any(family(config["family"]).is_local for config in configs):
-            return _LOCAL_CASES
+        kinds = [family(config["family"]) for config in configs]
+        if any(kind.is_local or (kind.work and not kind.learner) for kind in kinds):
+            return _SLOW_CASES  # statistical and Darts models forecast one origin at a time
         each = max(1, columns) * VARIANTS * len(configs) * len(self.job.panel.targets)
         steps = max(task.gap + task.horizon, 12)  # an origin costs as much as several steps
         return int(np.clip(_FORECAST_STEPS // (each * steps), _FEWEST_CASES, _MOST_CASES))

@@ -104,6 +104,14 @@ def test_when_a_covariate_holds_a_placeholder_then_it_counts_as_a_gap(code):
     np.testing.assert_allclose(*made, rtol=0.02)
 
 
+def test_when_smoothing_shares_the_winner_then_it_answers_to_covariates_too():
+    job = job_for(sales(days=300), "smoothing", data=DATA)
+    model, window = fitted(job)
+    dearer = changed(job, "future", slice(window.origins.at[0], None), lambda x: x + np.eye(6)[0])
+    made = [model.predict(one.history, window.origins[:1], False).point for one in (job, dearer)]
+    np.testing.assert_allclose(made[1] - made[0], -14, rtol=0.15)
+
+
 def test_when_the_user_lists_a_covariates_lags_then_the_model_reads_just_those():
     job = job_for(sales(days=300), "ridge", {"lags_future_covariates": [0]}, DATA)
     assert not fitted(job)[0].state()["covariates"]["by_target"]

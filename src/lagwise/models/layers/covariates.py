@@ -31,6 +31,8 @@ from lagwise.models.families import family
 from lagwise.models.protocol import Layer
 from lagwise.uncertainty.quantiles import shape
 
+# They read no covariate, and would water every response down by their share of a blend.
+_SMOOTHERS = ("smoothing", "fast_theta")
 _BEYOND = "beyond its past range"
 _MAY_BEND = 0.3  # of an effect beyond the data: the 0.9 quantile of the doubt about it
 
@@ -101,7 +103,9 @@ class CovariateLayer(Layer):
         """Those that a pooled model may summarise as it likes. Listed lags are the user's choice,
         and a log link needs values that nothing was taken from."""
         config = self.config
-        if panel.classes or family(config.family).is_local or config.multi_models != "pooled":
+        if config.family in _SMOOTHERS:
+            return tuple(range(len(panel.future)))
+        if panel.classes or not family(config.family).learner or config.multi_models != "pooled":
             return ()
         if config.has_log_link or config.features:
             return ()
