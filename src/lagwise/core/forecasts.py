@@ -34,6 +34,7 @@ class Task:
     metric: str
     seed: int
     counts: bool = False  # whether the targets are whole numbers, and so their quantiles too
+    span: str | None = None  # a calendar horizon whose steps vary; `horizon` is then their most
     shapes_bands: bool = True  # whether the history's skew and wandering shape the quantiles
 
 

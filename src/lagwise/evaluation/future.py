@@ -9,6 +9,7 @@ import numpy as np
 from lagwise.core.arrays import Bools
 from lagwise.core.forecasts import Origins, Task
 from lagwise.core.history import read
+from lagwise.core.horizons import inside
 from lagwise.core.panel import Panel
 from lagwise.core.settings.model import ModelConfig
 from lagwise.evaluation.window import EvaluationWindow
@@ -29,7 +30,8 @@ def coming_origins(panel: Panel, task: Task, align: str) -> Origins:
 
 def unknown_ahead(panel: Panel, task: Task) -> Bools:
     """For each future covariate: whether it ends before the forecast does in every series."""
-    seen, last = np.isfinite(panel.future.values), panel.end + task.gap + task.horizon - 1
+    seen, last = np.isfinite(panel.future.values), panel.end + task.gap - 1
+    last = last + inside(task, panel.clock, panel.end).sum(axis=1)
     late = np.arange(seen.shape[1]) >= last[:, None]
     reaches = np.asarray((seen & late[..., None]).any(axis=1))
     is_current = panel.end == panel.end.max()
@@ -103,13 +105,18 @@ def coverage(
         ):
             ahead[name] = max(n, ahead.get(name, n))
     covered, lacks = np.ones(len(origins), dtype=bool), []
+    unused = (~window.inside).sum(axis=1)  # a calendar horizon may hold fewer steps than its most
     for name, n in ahead.items():
         seen = np.isfinite(panel.future.values[:, :, panel.future.names.index(name)])
         ends = np.where(seen.any(axis=1), seen.shape[1] - seen[:, ::-1].argmax(axis=1), 0)
         # A series that has never had this column was learned without it.
-        short = (ends[origins.series] < origins.at + n) & (ends[origins.series] > 0) & (n > beyond)
+        short = (
+            (ends[origins.series] < origins.at + n - unused)
+            & (ends[origins.series] > 0)
+            & (n > beyond)
+        )
         if short.any():
-            span = [ends[origins.series][short].min(), origins.at[short].max() + n - 1]
+            span = [ends[origins.series][short].min(), (origins.at - unused)[short].max() + n - 1]
             first, last = panel.clock.times(np.array(span)).astype(str)
             lacks.append(f"{name!r} from {first} to {last}")
             covered &= ~short

@@ -1,11 +1,12 @@
 """Lays the folds and the holdout, once for a run. They follow from the data's length."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from lagwise.core.errors import LagwiseError
+from lagwise.core.horizons import earlier_starts, steps_from
 from lagwise.core.panel import Panel
 from lagwise.core.settings import Settings
 from lagwise.core.settings.folds import BacktestSettings
@@ -31,7 +32,7 @@ def default_horizon(panel: Panel) -> int:
 
 def lay_splits(panel: Panel, settings: Settings, gap: int) -> Splits:
     """The holdout is one fold here; `with_refits` splits it once the winner's cost is known."""
-    backtest, horizon = settings.backtest, settings.horizon or default_horizon(panel)
+    backtest, horizon = settings.backtest, settings.steps or default_horizon(panel)
     by_end = backtest.align == "end"
     length = int((panel.end - panel.start).max() if by_end else panel.end.max() - panel.start.min())
     length = _since_launch(panel, length, gap + horizon)
@@ -82,6 +83,28 @@ def _in_local_time(fold: Fold, panel: Panel, latest: int) -> Fold:
     ahead = np.asarray((times.tz_localize(None) - times.tz_convert(None)).total_seconds())
     moved = np.array(fold.origins) + (ahead[-1] - ahead[:-1]) // panel.clock.step_seconds
     return Fold(tuple(np.minimum(moved, latest).astype(int).tolist()), fold.window)
+
+
+def on_calendar(splits: Splits, span: str, panel: Panel) -> Splits:
+    """Origins move to whole spans before the real one, such as to each local midnight. They stay
+    as they are where the data has too few spans."""
+    end, (held,), gap = int(panel.end.max()), splits.holdout, splits.gap
+    count = (gap - splits.folds[0].cutoff) * 2 // splits.horizon + 2
+    starts = earlier_starts(span, panel.clock, end + gap, count)
+    if splits.align == "end" or not len(starts):
+        return splits
+    origins = np.sort(starts[starts + steps_from(span, panel.clock, starts) <= end]) - gap - end
+    origins = origins[origins >= splits.folds[0].cutoff - splits.horizon // 2]
+    if len(origins) <= len(held.origins):
+        return splits
+    earlier, last = np.split(origins, [-len(held.origins)])
+
+    def nearest(fold: Fold) -> Fold:
+        found = earlier[np.abs(earlier - np.array(fold.origins)[:, None]).argmin(axis=1)]
+        return Fold(tuple(np.unique(found).tolist()), fold.window, stop=int(last[0]))
+
+    folds = tuple(dict.fromkeys(map(nearest, splits.folds)))
+    return replace(splits, folds=folds, holdout=(Fold(tuple(last.tolist()), held.window),))
 
 
 def with_refits(splits: Splits, every: int) -> Splits:

@@ -45,6 +45,7 @@ def long_table(
     order = np.lexsort((targets, window.origins.series[by_series][rows]))
     rows, targets = (np.repeat(a[order], window.task.horizon) for a in (by_series[rows], targets))
     steps = np.tile(np.arange(window.task.horizon), len(order))
+    rows, targets, steps = (one[window.inside[rows, steps]] for one in (rows, targets, steps))
     levels = {f"q{level}": final.quantiles[..., i] for i, level in enumerate(window.task.levels)}
     columns = before | {"point": final.point} | levels | after | {"mean": final.mean}
     table = keys(window.history.panel, window.task.gap, Picks(window.origins[rows], steps, targets))

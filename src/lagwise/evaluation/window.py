@@ -10,6 +10,7 @@ import numpy as np
 from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.forecasts import Forecasts, Origins, Task
 from lagwise.core.history import History, read
+from lagwise.core.horizons import inside
 from lagwise.core.metrics import METRICS, Scored
 from lagwise.uncertainty.bounds import limits
 from lagwise.uncertainty.calibration import Block, Calibration
@@ -34,6 +35,10 @@ class EvaluationWindow:
         return self.origins.at[:, None] + self.task.gap + np.arange(self.task.horizon)
 
     @cached_property
+    def inside(self) -> Bools:
+        return inside(self.task, self.history.panel.clock, self.origins.at)
+
+    @cached_property
     def has_history(self) -> Bools:
         """By origin and target. A target with no value yet is neither forecast nor scored."""
         return np.isfinite(self.history.last(self.origins.series, self.origins.at))
@@ -43,6 +48,7 @@ class EvaluationWindow:
         values = read(self.history.panel.targets.values, self.origins.series, self.positions)
         flags = self.history.panel.excluded
         excluded = flags[self.origins.series[:, None], self.positions.clip(0, flags.shape[1] - 1)]
+        excluded |= ~self.inside
         if self.stop is not None:
             excluded |= self.positions >= (self.origins.at - self.offsets + self.stop)[:, None]
         scored = self.has_history[:, None] & ~excluded[..., None]

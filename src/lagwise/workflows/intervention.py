@@ -98,7 +98,7 @@ def _horizon(settings: Settings, before: Panel) -> int:
             f"{date} has {history} steps of history before it, and {_FEWEST_STEPS} are the least "
             "that can show what is usual. Add earlier data, or check the date."
         )
-    longest = settings.horizon or history // _USUAL_RATIO
+    longest = settings.steps or history // _USUAL_RATIO
     if not seen[:longest].any():
         raise LagwiseError(
             f"No series with a history has a target value in the {longest} steps from {date}. "

@@ -9,6 +9,7 @@ import numpy as np
 from lagwise.core.errors import LagwiseError
 from lagwise.core.forecasts import Task
 from lagwise.core.history import History
+from lagwise.core.horizons import resolve
 from lagwise.core.metrics import METRICS, measure, metrics_for
 from lagwise.core.observer import Observer
 from lagwise.core.panel import Panel
@@ -21,7 +22,7 @@ from lagwise.data import is_bundled, read_panel
 from lagwise.evaluation.backtest import Backtest
 from lagwise.evaluation.future import coverage
 from lagwise.evaluation.kinds import kind_of
-from lagwise.evaluation.splits import steps
+from lagwise.evaluation.splits import on_calendar, steps
 from lagwise.features.regions import regions_of
 from lagwise.models.blend import members
 from lagwise.search import Workers
@@ -54,12 +55,22 @@ def prepare(settings: Settings, table: Any) -> tuple[Settings, Backtest]:
     for member in members(settings.model)[1]:
         if isinstance(member.get("holidays"), str):
             regions_of(panel, member["holidays"])  # refuses an unknown one
+    span = None
+    if isinstance(settings.horizon, str):
+        most, span = resolve(settings.horizon, panel.clock, int(panel.end.max()))
+        if span and (labels or settings.intervention is not None):
+            raise LagwiseError(
+                f"horizon={span} varies in length, which only a forecast of amounts allows. Give "
+                "steps."
+            )
+        settings = settings.model_copy(update={"horizon": most})
     if settings.intervention is not None:
         settings, panel, data = interrupt(settings, panel, data)
     gap = steps(settings.backtest.gap, int((panel.end - panel.start).max()))
     # Every candidate is scored on the same times, so the longest shift sets them for all.
     gap = max(gap, _longest_shift(settings.model))
     splits = kind_of(panel).splits(panel, settings, gap)
+    splits = on_calendar(splits, span, panel) if span else splits
     levels = () if labels else settings.quantiles
     stops = splits.holdout_start(panel)
     is_open = "metric" not in settings.model_fields_set and settings.intervention is None
@@ -69,10 +80,16 @@ def prepare(settings: Settings, table: Any) -> tuple[Settings, Backtest]:
             replace(panel, notes=(*panel.notes, reason)),
         )
     task = Task(
-        splits.horizon, gap, levels, settings.metric, settings.seed, holds_counts(panel, stops)
+        splits.horizon,
+        gap,
+        levels,
+        settings.metric,
+        settings.seed,
+        holds_counts(panel, stops),
+        span,
     )
     backtest = settings.backtest.model_copy(update={"gap": gap})
-    filled = {"data": data, "horizon": splits.horizon, "backtest": backtest}
+    filled = {"data": data, "horizon": span or splits.horizon, "backtest": backtest}
     return settings.model_copy(update=filled), Backtest(panel, splits, task, settings.model)
 
 

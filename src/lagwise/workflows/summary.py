@@ -95,9 +95,9 @@ def _warnings(job: Backtest, search: SearchResult, confirmed: Confirmed) -> list
             f"The real forecast needs {confirmed.lacks}. Add those rows with the target empty, "
             "and use command=forecast."
         )
-    if (
-        checked := -job.splits.holdout[0].cutoff - job.task.gap
-    ) < job.task.horizon or job.splits.folds[0].stop:
+    if (checked := -job.splits.holdout[0].cutoff - job.task.gap) < job.task.horizon * (
+        not job.task.span
+    ) or (job.splits.folds[0].stop and not job.task.span):
         warnings.append(
             "The history is too short for full backtests. The holdout checks the first "
             f"{min(checked, job.task.horizon)} of the {job.task.horizon} steps, "

@@ -1,13 +1,14 @@
 """Validated, frozen settings. Importing them loads no numerical library."""
 
+import re
 from typing import Any, Literal
 
-from pydantic import Field, StrictInt, field_serializer, field_validator, model_validator
+from pydantic import Field, StrictInt, StrictStr, field_serializer, field_validator, model_validator
 
 from lagwise.core.redaction import redact_url
 from lagwise.core.settings.base import Section
 from lagwise.core.settings.data import DataSettings, Label, Names
-from lagwise.core.settings.folds import BacktestSettings, HoldoutSettings
+from lagwise.core.settings.folds import CALENDAR_HORIZON, BacktestSettings, HoldoutSettings
 from lagwise.core.settings.model import check_model, classifies
 from lagwise.core.settings.search import ClusterSettings, SearchSettings
 from lagwise.core.settings.totals import TotalsSettings
@@ -57,11 +58,9 @@ class Settings(Section):
         default=None,
         description="The file to write: .csv, .parquet or .xlsx for a table, .html for a page.",
     )
-    horizon: StrictInt | None = Field(
+    horizon: StrictInt | StrictStr | None = Field(
         default=None,
-        ge=1,
-        le=10_000,
-        description="Steps to forecast; by default set by the frequency.",
+        description="Steps to forecast, or a span such as 1D or 3MS; by default from the data.",
     )
     intervention: str | None = Field(
         default=None,
@@ -110,6 +109,22 @@ class Settings(Section):
         model = values.get("model") if isinstance(values, dict) else None
         wanted = isinstance(model, dict) and classifies(model)
         return {"metric": "log_loss"} | values if wanted else values
+
+    @field_validator("horizon", mode="before")
+    @classmethod
+    def _steps_or_span(cls, horizon: Any) -> Any:
+        is_steps = type(horizon) is int and 1 <= horizon <= 10_000
+        if not (is_steps or horizon is None or re.fullmatch(CALENDAR_HORIZON, str(horizon))):
+            raise ValueError(
+                "give a whole number from 1 to 10,000, or a span in h, D, W, MS, QS or YS"
+            )
+        return horizon
+
+    @property
+    def steps(self) -> int | None:
+        """The horizon, once a span has been turned into steps."""
+        assert not isinstance(self.horizon, str)
+        return self.horizon
 
     @field_validator("metric")
     @classmethod

@@ -6,6 +6,13 @@ from pydantic import Field
 
 from lagwise.core.settings.base import Section
 
+CALENDAR_UNITS = {
+    "min": ("minutes", 1), "h": ("hours", 1), "D": ("days", 1), "W": ("weeks", 1),
+    **dict.fromkeys(("MS", "ME", "M"), ("months", 1)),
+    **dict.fromkeys(("QS", "QE", "Q"), ("months", 3)),
+    **dict.fromkeys(("YS", "YE", "Y"), ("years", 1)),
+}  # fmt: skip
+CALENDAR_HORIZON = f"([1-9][0-9]{{0,4}})?({'|'.join(CALENDAR_UNITS)})"
 Share = Annotated[float, Field(gt=0, lt=1)]
 Size = Annotated[int, Field(ge=1)] | Share
 Spacing = Annotated[int, Field(ge=0)] | Share

@@ -16,7 +16,7 @@ MOST_LABELS = 20_000  # in one fold
 
 
 def lay_class_splits(panel: Panel, settings: Settings, gap: int) -> Splits:
-    horizon, backtest = settings.horizon or 1, settings.backtest
+    horizon, backtest = settings.steps or 1, settings.backtest
     if panel.clock.has_events and (horizon > 1 or gap):
         raise LagwiseError(
             "Each event is classified from its own row, so horizon, backtest.gap and "

@@ -32,7 +32,7 @@ def draw_training_origins(
     needed, share, cycle = -min(channel.lags[0] for channel in layout.channels) - 1, 2, 1
     if config.multi_models == "pooled":
         needed, share = layout.season + _SETTLING, 8
-        cycle = 1 if task.horizon % layout.season else layout.season
+        cycle = 1 if task.horizon % layout.season and not task.span else layout.season
     first = training.first + np.minimum(
         needed, (training.cutoffs - training.first).clip(0) // share
     )
