@@ -82,14 +82,14 @@ def _with_levels(outcome: Outcome, job: Backtest) -> Outcome:
     if asked.by and len(outcome.errors):
         backtest = Lines.of(outcome.errors, panel, task)
         weight = levels.weight(backtest, Hierarchy.of(panel, asked.by))
-    holdout, forecast = (
+    errors, holdout, forecast = (
         with_weight(table, weight, outcome, job.history, task)
-        for table in (outcome.holdout, outcome.forecast)
+        for table in (outcome.errors, outcome.holdout, outcome.forecast)
     )
     lines = Lines.of(holdout, panel, task)
     others = {"summed": outcome.holdout["mean"], "seasonal_naive": holdout["seasonal_naive"]}
     scores = levels.table(lines, {n: one.to_numpy()[lines.rows] for n, one in others.items()})
-    outcome = replace(outcome, holdout=holdout, forecast=forecast)
+    outcome = replace(outcome, errors=errors, holdout=holdout, forecast=forecast)
     coverage = levels.coverage(*_rehearsal(outcome, lines, task), asked.over)
     return replace(outcome, levels=scores.assign(coverage=coverage, weight=weight))
 
