@@ -106,12 +106,12 @@ class Totals:
         return [
             *_about(
                 panel,
-                self.lacking.any(axis=1),
+                np.asarray(self.lacking.any(axis=1)),
                 "have no forecast for these dates, so each total that holds one is left empty",
             ),
             *_about(
                 panel,
-                self._so_far[1].any(axis=1),
+                np.asarray(self._so_far[1].any(axis=1)),
                 f"lack actuals in the {period} that has begun. Its totals count only what was "
                 "recorded, and have complete=False",
             ),

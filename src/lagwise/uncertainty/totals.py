@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -33,7 +34,7 @@ class Sums:
 
     def quantiles(self, sampler: Sampler, history: History, count: int) -> Floats:
         misses, levels = self._misses(sampler, history, count), sampler.task.levels
-        method = "inverted_cdf" if sampler.task.counts else "hazen"
+        method: Any = "inverted_cdf" if sampler.task.counts else "hazen"
         pieces = np.array_split(misses, min(len(misses), 1 + misses.size // _VALUES_AT_ONCE))
         offsets = np.concatenate([np.quantile(p, levels, axis=2, method=method) for p in pieces], 1)
         found = self.mean[..., None] + np.moveaxis(offsets, 0, -1)
