@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from forecasts import COVARIATES, default_of, job_for, settings_for, shops, tuned
+from forecasts import COVARIATES, FEW_TREES, default_of, job_for, settings_for, shops, tuned
 
 from lagwise.core.errors import LagwiseError
 from lagwise.core.settings.whatif import WhatIfSettings
@@ -82,3 +82,16 @@ def test_when_a_scenario_leaves_the_range_of_the_data_then_it_says_so(winner, pr
 def test_when_a_scenario_makes_no_sense_then_the_error_says_why(winner, asked, words):
     with pytest.raises(LagwiseError, match=words):
         ask(winner, **asked)
+
+
+def test_when_the_run_classifies_then_each_class_has_its_change_in_probability(tmp_path):
+    labels = pd.Series(np.where(FRAME["price"] < 2, "busy", "quiet")).mask(AHEAD)
+    frame, data = FRAME.assign(sales=labels), {"future_covariates": ["price"]}
+    model = default_of(job_for(frame, "lgbm_classifier", {"params": FEW_TREES}, data))
+    settings = settings_for("lgbm_classifier", model, data, run_dir=str(tmp_path), workers=1)
+    winner = SavedWinner(RunFolder(tmp_path), tuned(settings, frame))
+    busy = ask(winner, set={"price": 1.2}).query("`class` == 'busy'")
+    edited = frame.assign(price=frame["price"].mask(AHEAD, 1.2))
+    np.testing.assert_allclose(busy["point"], forecast(winner, table=edited).table["p_busy"])
+    np.testing.assert_allclose(busy["base"], winner.outcome.forecast["p_busy"])
+    assert busy["change"].mean() > 0

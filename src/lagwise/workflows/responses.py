@@ -27,9 +27,9 @@ _WIDE, _MOST_IF_WIDE = (
     30,
     3,
 )  # covariates from which each forecast is slow; the most paired or dropped
-_FORECAST_STEPS = 45_000  # of all members, for all responses
+_FORECAST_STEPS = 36_000  # of all members, for all responses
 _FEWEST_CASES, _MOST_CASES, _SLOW_CASES = 4, 16, 3
-_TRIALS_PER_DROP = 4  # so that the check stays a small part of a run, however small that is
+_TRIALS_PER_DROP = 5  # so that the check stays a small part of a run, however small that is
 _NEGLIGIBLE = 0.03  # of the target's usual change
 
 
