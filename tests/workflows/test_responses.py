@@ -8,6 +8,7 @@ from planted import COLUMNS, sales
 
 from lagwise.explain import dependence
 from lagwise.explain.probing import Covariate
+from lagwise.explain.shap_values import as_shap
 
 
 def run_of(frame, data, folder, horizon):
@@ -66,6 +67,14 @@ def test_when_a_column_holds_labels_then_each_is_set_against_the_commonest(panel
     assert rows["share"].sum() == pytest.approx(1)
     # The shops are one to nine times the size of the first.
     assert rows["effect"]["sun"] - rows["effect"]["rain"] == pytest.approx(6 * 5, rel=0.15)
+
+
+def test_when_handed_to_shap_then_values_are_shown_as_in_the_file(panel_outcome):
+    found, first = as_shap(panel_outcome.shap), panel_outcome.shap.iloc[0]
+    row = shops(count=9, ahead=7).set_index(["shop", "day"]).loc[first["id"], first["timestamp"]]
+    shown = dict(zip(found.feature_names, found.display_data[0], strict=True))
+    assert shown["weather, at that time"] == row["weather"]
+    assert shown["price, at that time"] == pytest.approx(row["price"])
 
 
 def test_when_there_are_many_series_then_each_has_drivers_that_add_up(panel_outcome):

@@ -32,7 +32,7 @@ def build(view: View) -> Pane:
 def _chart(view: View, name: str, table: pd.DataFrame) -> Chart:
     sizes = table[table["delay"] > 0].groupby("delay")["effect"].agg(lambda own: own.abs().max())
     delays = [0, *sorted(sizes.nlargest(len(_DELAY_COLOURS) - 1).index)]
-    whens = {d: f"{words.count(d, view.unit)} after a brief change" for d in delays}
+    whens = {d: f"If brief, {words.count(d, view.unit)} later" for d in delays}
     whens[0] = "Held at the value"
     rows = table[table["delay"].isin(delays)].sort_values(["delay", "value"], kind="stable")
     rows = rows[[*_NUMBERS, "label", "delay"]].assign(when=rows["delay"].map(whens))
