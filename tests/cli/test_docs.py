@@ -8,19 +8,23 @@ A page's fenced blocks run in order, in a folder of their own that holds the fil
 - `python`: runs in the page's one namespace.
 - A block whose first line is a file's name, as in `# conf/model/mine.yaml`, is saved as that file.
 - Any other `yaml` block must be valid settings.
+- A guide's code must draw each picture that the guide shows.
 - `text` is a picture or output, and holds no command. Any other label, or none, fails.
 - A block after `<!-- not run: the reason -->` is left out, if each command matches `CANNOT_RUN`.
 
-To keep this quick, each run's budget is cut down after its settings have been checked.
+To keep this quick, each run's budget is cut down after its settings have been checked, and local
+workers are replaced by this process, which has already imported the libraries.
 """
 
 import json
+import pickle
 import re
 import shlex
 import shutil
 import socket
 import subprocess
 import sys
+from concurrent.futures import Future
 from pathlib import Path
 
 import numpy as np
@@ -29,10 +33,12 @@ import pytest
 from cli.pages import CHECKOUT, PAGES, blocks, commands
 from cli.shop import quick, run, sales
 from labels import payments, states
+from threadpoolctl import threadpool_limits
 
 from lagwise.api.layers import Layers
 from lagwise.core.settings import Settings
 from lagwise.core.settings.model import ModelConfig
+from lagwise.search import workers
 
 # Installing, this test suite, Slurm and downloads.
 CANNOT_RUN = re.compile(r"^make |\bpip install |=submitit_slurm |data\.dataset=|experiments=zurich")
@@ -80,7 +86,7 @@ def run_commands(code, namespace):
             case ["lagwise", *rest]:
                 assert run(*rest) == 0, words
             case ["python", script, *_] if script.startswith("experiments/benchmark_"):
-                pass  # experiments/test_commands.py runs these
+                assert (CHECKOUT / script).is_file()  # experiments/test_commands.py runs these
             case ["python", script, *rest]:
                 subprocess.run([sys.executable, CHECKOUT / script, *rest], check=True)
             case ["dask", "scheduler", *_]:
@@ -104,8 +110,35 @@ def check_settings(code, namespace):
 RUNNERS = {"bash": run_commands, "python": exec, "yaml": check_settings}
 
 
+class ThisProcess:
+    """A backend of `Workers` that does each task as it is submitted."""
+
+    width = 1
+
+    def __init__(self, *_):
+        self.job = None
+
+    def assign(self, job, task_bytes):
+        self.job = pickle.loads(job)
+
+    def submit(self, batch, task):
+        (method, arguments), answer = pickle.loads(task), Future()
+        answer.set_result(pickle.dumps(getattr(self.job, method)(*arguments)))
+        return answer
+
+    def close(self):
+        self.job = None
+
+
 @pytest.fixture(scope="module")
-def finished(sales_file, tmp_path_factory):
+def in_this_process():
+    with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):
+        patch.setattr(workers, "_Local", ThisProcess)
+        yield
+
+
+@pytest.fixture(scope="module")
+def finished(sales_file, tmp_path_factory, in_this_process):
     folder = tmp_path_factory.mktemp("finished")
     assert run(*quick(sales_file, "model=ridge", f"run_dir={folder}")) == 0
     return folder
@@ -159,6 +192,9 @@ def test_when_a_pages_examples_are_run_then_they_succeed(
             Path(name[1]).write_text(code, encoding="utf-8")
         else:
             RUNNERS[kind](code, namespace)
+    if page.name.startswith("guide-"):
+        shown = re.findall(r"\]\((.*\.png)\)", page.read_text(encoding="utf-8"))
+        assert sorted(shown) == sorted(path.name for path in Path().glob("*.png"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -180,12 +216,25 @@ def test_when_settings_change_then_the_configuration_page_must_follow():
     assert documented.keys() == fields.keys()
     for key, field in fields.items():
         assert documented[key].startswith(field.description), key
-        if field.default not in (None, ()) and not key.startswith("model."):
+        if field.default not in (None, (), {}) and not key.startswith("model."):
             default = json.dumps(field.default, separators=(",", ":")).strip('"')
             assert documented[key].endswith(f"Default: {default}."), key
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_when_a_page_links_to_a_file_then_it_is_there(page):
-    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+def test_when_a_page_links_to_a_file_or_a_heading_then_it_is_there(page):
+    links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    for name, anchor in links:
+        linked = page.parent / name if name else page
+        assert linked.exists(), name
+        assert not anchor or anchor in anchors(linked), f"{name}#{anchor}"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_when_there_is_a_page_then_the_readme_lists_it():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
