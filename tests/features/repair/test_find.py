@@ -129,3 +129,9 @@ def test_when_later_values_or_other_origins_change_then_an_origin_finds_the_same
 @pytest.mark.parametrize("values", [[5.0], [0.0] * 30, [7.0] * 30, [1, np.nan, 2], [0, 0, 1]])
 def test_when_a_series_is_tiny_or_flat_then_nothing_is_hidden(values):
     assert not any(map(len, at_the_end(np.array(values))))
+
+
+def test_when_noise_has_lately_risen_then_its_values_are_seldom_hidden():
+    noise = np.random.default_rng(0).normal(size=(100, 420)) * np.where(np.arange(420) < 405, 1, 8)
+    found, _ = at_the_end(100 + noise)
+    assert (found.position >= 405).sum() < 0.02 * 100 * 15

@@ -17,7 +17,7 @@ _FEWEST = 12  # values to judge by
 _LONGEST_SPIKE = 2
 _SPIKY = 0.015  # the share of values beyond which spikes are the series' nature
 _ALL = slice(None)
-_NEAR = np.arange(1, 21)
+_NEAR, _NEAREST = np.arange(1, 21), np.arange(1, 8)
 
 
 def passing(level: Floats, rules: Rules) -> Floats:
@@ -129,7 +129,9 @@ class _Jumps:
         runs, bars = self._runs, [self._bar]
         before, after = runs.start[:, None], runs.stop[:, None] + 1
         cycles = self._rules.season * np.r_[-10:0, 1:11]
-        for columns in (before - _NEAR, after + _NEAR, before + cycles):
+        # Noise that rose only lately fills neither side, but does fill the nearest values of both.
+        around = np.hstack([before - _NEAREST, after + _NEAREST])
+        for columns in (before - _NEAR, after + _NEAR, around, before + cycles):
             sizes = np.abs(read(self._jumps, runs.row, columns))
             enough = np.isfinite(sizes).sum(axis=1) >= 8
             bars.append(np.where(enough, 0.8 * self._far * quantiles(sizes, 0.75)[0], 0))
