@@ -196,3 +196,9 @@ def test_when_no_run_starts_then_no_numerical_library_is_loaded(word):
     loaded = set(done.stdout.splitlines()[-1].split())
     assert "pydantic" in loaded
     assert not loaded & {"numpy", "pandas", "darts"}
+
+
+def test_when_a_mapping_is_typed_whole_then_it_equals_its_keys_typed_apart(composed):
+    whole = composed("whatif.scale={price:0.9,stock:2}")["whatif"]
+    assert whole == composed("whatif.scale.price=0.9", "whatif.scale.stock=2")["whatif"]
+    assert whole["scale"] == {"price": 0.9, "stock": 2}

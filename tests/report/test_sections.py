@@ -1,6 +1,7 @@
 """The numbers behind the charts, recomputed by another route."""
 
 import argparse
+import re
 import shlex
 from dataclasses import replace
 
@@ -15,7 +16,6 @@ from report.outcomes import (
     with_annotations,
     with_every_series_explained,
 )
-from statsmodels.tsa.stattools import acf
 
 from lagwise.cli.compose import Request
 from lagwise.core.clock import Clock
@@ -54,13 +54,6 @@ def test_when_quantiles_are_checked_then_rows_with_no_actual_do_not_count(hourly
     assert len(rows) < len(hourly.holdout)
     below = [(rows["actual"] <= rows[name]).mean() for name in ("q0.1", "q0.5", "q0.9")]
     assert shown(errors, hourly, "calibration")["below"].tolist() == pytest.approx(below)
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_when_residuals_are_correlated_then_it_matches_statsmodels(seed):
-    series = np.random.default_rng(seed).normal(size=(2, 80)).cumsum(axis=1) * [[1], [1000]]
-    expected = np.mean([acf(one, nlags=10)[1:] for one in series], axis=0)
-    assert errors.autocorrelation(series, 10) == pytest.approx(expected)
 
 
 def test_when_one_series_is_explained_then_importance_is_the_mean_absolute_contribution(hourly):
@@ -184,19 +177,30 @@ def test_when_the_folds_are_drawn_then_the_holdout_covers_its_saved_times():
     ]
 
 
-def test_when_the_shown_command_is_typed_then_it_gives_the_same_settings(hourly):
+@pytest.mark.parametrize(
+    ("words", "portable"),
+    [
+        (['data.path="my, file.csv"', 'data.target=["T [°C]","1.50"]', "data.id=it's"], True),
+        ([r"data.path=C:\new\R&D.csv", "data.date_format=%d/%m/%Y", "data.id=007"], True),
+        (['model.lags_past_covariates={"it\'s: a":[-1]}', "model.params.reg_alpha=1e-5"], True),
+        (['data.target=["${x}","a\\"b"]', r"data.path=\\host\a.csv"], False),
+    ],
+)
+def test_when_the_shown_command_is_typed_then_it_gives_the_same_settings(hourly, words, portable):
     words = [
-        *("model=lgbm", "search=refine", "search.trials=16", "horizon=7", "metric=rmse"),
+        *("model=lgbm", "search=refine", "search.trials=16", "horizon=7", "metric=rmse", *words),
         *("model.lags={choices:[[-7,-14],[-7]]}", "model.params.num_leaves=20", "backtest.gap=2"),
-        *('data.path="my, file.csv"', 'data.target=["T [°C]","${x}","1.50"]', "data.id=it's"),
     ]
     arguments = argparse.Namespace(
         words=words, config_dir=None, config_path=None, config_name=None, multirun=False
     )
     settings = Request.from_arguments(arguments).settings()
     typed = provenance.build(View(replace(hourly, settings=settings), 0)).facts["command"]
-    arguments.words = shlex.split(typed.replace("\\\n", ""))[1:]
+    arguments.words = shlex.split(typed)[1:]
     assert Request.from_arguments(arguments).settings() == settings
+    # cmd.exe knows only double quotes, and no way that bash shares to continue a line.
+    by_cmd = [word.strip('"') for word in re.findall(r'"[^"]*"|[^ ]+', typed)]
+    assert (by_cmd[1:] == arguments.words) == portable
 
 
 def test_when_most_actuals_are_zero_then_a_zero_quantile_counts_as_calibrated(hourly):

@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 import yaml
 from hydra.core.config_loader import ConfigLoader
@@ -16,6 +16,8 @@ from lagwise.core.settings import Settings
 
 
 def _holds_text(annotation: Any) -> bool:
+    if get_origin(annotation) is dict:
+        return False
     return annotation is str or any(map(_holds_text, get_args(annotation)))
 
 

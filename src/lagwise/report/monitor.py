@@ -1,16 +1,12 @@
 """The page that keeps score of a run in daily use."""
 
-import shlex
-
 import numpy as np
 import pandas as pd
 
 from lagwise.core.live import Monitor
 from lagwise.core.metrics import band
-from lagwise.core.settings import Settings
 from lagwise.report import bands, html, marks, words
 from lagwise.report.chart import Chart, Control, Pane, Spec
-from lagwise.report.sections import provenance
 
 MOST_LINES = 20  # series and targets that are drawn
 MOST_ORIGINS = 30  # of one series
@@ -40,11 +36,6 @@ def render_monitor(monitor: Monitor) -> str:
         worse=monitor.worse.head(MOST_LISTED).to_dict("records"),
         changes=_changes(monitor),
     )
-
-
-def tuning_command(settings: Settings) -> str:
-    """The command line that makes a run with these settings."""
-    return shlex.join(provenance.command(settings))
 
 
 def _error_title(monitor: Monitor) -> str:

@@ -59,11 +59,11 @@ def watch(
 
 def _tuning_command(winner: Standing, path: str | None) -> str:
     """The run's own settings, on data that is no longer cut where the run's was."""
-    from lagwise.report.monitor import tuning_command
+    from lagwise.report.sections.provenance import command
 
     settings = winner.outcome.settings
     data = settings.data.model_copy(
         update={"path": path or _WHOLE_FILE, "dataset": None, "end": None}
     )
     backtest = settings.backtest.model_copy(update={"end": None})
-    return tuning_command(settings.model_copy(update={"data": data, "backtest": backtest}))
+    return command(settings.model_copy(update={"data": data, "backtest": backtest}))
