@@ -47,3 +47,9 @@ def test_when_the_wheel_is_installed_then_both_commands_run_outside_the_checkout
 def test_when_a_command_is_about_to_start_workers_then_pandas_is_not_yet_imported():
     code = "import sys, lagwise.cli.commands; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_when_a_run_is_updated_or_forecast_from_then_search_and_totals_are_not_imported():
+    verbs = ", ".join(f"lagwise.workflows.{verb}" for verb in ("report", "forecast", "update"))
+    loaded = call(sys.executable, "-c", f"import sys, {verbs}; print(*sys.modules)").stdout.split()
+    assert not {"lagwise.workflows.tune", "lagwise.workflows.totals"} & set(loaded)

@@ -172,7 +172,7 @@ def test_when_openmp_is_missing_then_the_remedy_is_given(monkeypatch):
     def fail(_):
         raise missing
 
-    monkeypatch.setattr("lagwise.workflows.open_run", fail)
+    monkeypatch.setattr("lagwise.workflows.report.open_run", fail)
     assert "brew install libomp" in describe(missing)
     with pytest.raises(LagwiseError, match="brew install libomp"):
         lagwise.load("run")

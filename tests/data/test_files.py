@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lagwise.core.errors import LagwiseError
+from lagwise.data import months
 
 
 def assert_is_sales(panel, sales):
@@ -125,3 +126,11 @@ def test_when_a_workbook_has_a_title_and_a_cover_then_the_table_is_read(read, sa
         book.sheets["Data"]["A1"] = "Sales report"
     assert_is_sales(read(None, path=str(tmp_path / "a.xlsx"), sheet="Data"), sales)
     assert_is_sales(read(None, path=str(tmp_path / "a.xlsx")), sales)
+
+
+def test_when_the_last_rows_have_no_target_then_no_other_language_is_loaded(read, sales):
+    table = sales.assign(sales=sales["sales"].where(sales["date"] < "2024-02-05"), price=2.5)
+    months._vocabulary.cache_clear()
+    for order in (["date", "store", "sales", "price"], ["store", "date", "sales", "price"]):
+        read(table[order].to_csv(index=False), time="date", id="store", target="sales")
+    assert months._vocabulary.cache_info().currsize <= 1

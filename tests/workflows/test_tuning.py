@@ -10,8 +10,8 @@ import pytest
 from forecasts import COVARIATES, ROLES, settings_for, shops, tuned
 
 import lagwise
-from lagwise import workflows
 from lagwise.core.errors import LagwiseError
+from lagwise.workflows.report import open_run
 
 FRAME = shops(200, 3, ahead=20)
 KEYS = ["id", "target", "timestamp"]
@@ -89,7 +89,7 @@ def test_when_only_the_holdout_changes_then_the_search_and_winner_do_not(run, tm
 def test_when_best_yaml_is_run_then_it_gives_the_same_forecast(run, tmp_path):
     folder, outcome = run
     lagwise.tune(FRAME, config=folder / "best.yaml", run_dir=tmp_path, verbose=False)
-    again = workflows.open_run(tmp_path)
+    again = open_run(tmp_path)
     assert len(again.trials) == 1
     pd.testing.assert_frame_equal(again.forecast, outcome.forecast)
 

@@ -33,10 +33,10 @@ if TYPE_CHECKING:
 def load(run_dir: str | os.PathLike[str], *, trusted: str | Sequence[str] = ()) -> Run:
     """Open a finished run. Your own classes and functions are run only if `trusted` names them."""
     with quiet():
-        from lagwise import workflows
+        from lagwise.workflows.report import open_run
 
         path = Path(run_dir).expanduser()
-        return Run(path, workflows.open_run(path), trusted)
+        return Run(path, open_run(path), trusted)
 
 
 class Run:
@@ -216,9 +216,9 @@ class Run:
     def redraw(self) -> Path:
         """Draw the report again from what the folder holds."""
         with quiet():
-            from lagwise import workflows
+            from lagwise.workflows.report import redraw
 
-            return workflows.redraw(self.path)
+            return redraw(self.path)
 
     def __repr__(self) -> str:
         return "\n".join(map(printable, [self._title(), *self.verdict, f"Report: {self.report}"]))

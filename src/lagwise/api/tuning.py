@@ -89,9 +89,9 @@ def execute(settings: Settings, folder: Path, observer: Observer, table: Any = N
     began, settings = monotonic(), settings.model_copy(update={"run_dir": str(folder)})
     with quiet():
         with start_workers(settings) as workers:
-            from lagwise import workflows
+            from lagwise.workflows.tune import tune as run_search
 
-            outcome = workflows.tune(settings, workers, table, observer, began)
+            outcome = run_search(settings, workers, table, observer, began)
         run = Run(folder, outcome, settings.trusted)
         track(run, settings.tracking, observer)
     return run

@@ -28,10 +28,12 @@ def is_total(label: str) -> bool:
 def is_footnote(cells: Sequence[str], settings: DataSettings) -> bool:
     """Whether a row at the foot of a table is prose or a total, and not a damaged row of data."""
     first, *rest = [cell.strip() for cell in cells if cell.strip()] or [""]
-    if not re.search(r"[^\W\d_]{3}", first) or holds_dates(pd.Series([first]), settings):
+    if not re.search(r"[^\W\d_]{3}", first):
         return False
     numbers = any(cell[0].isdigit() for cell in rest)
-    return not numbers or is_total(first) or bool(re.search(r":( |$)|^[*©]", first))
+    looks_so = not numbers or is_total(first) or bool(re.search(r":( |$)|^[*©]", first))
+    # Last, since looking for a month's name in every language is slow.
+    return looks_so and not holds_dates(pd.Series([first]), settings)
 
 
 def without_margins(table: Table, settings: DataSettings) -> Table:

@@ -20,7 +20,7 @@ _FILLERS = re.compile(r"(?i)\b(?:del?|de l|d)\b['’]?|(?<=\d)(?:er|º)\b|\s[гr
 def in_english(text: pd.Series) -> pd.Series:
     """The dates with English months, by the language that knows the most of their words."""
     words = {_plain(word) for word in _WORD.findall(" ".join(text))}
-    if words <= _vocabulary("en").keys() | {"utc", "gmt"} or not text.str.contains(r"\d").any():
+    if not text.str.contains(r"\d").any() or words <= _vocabulary("en").keys() | {"utc", "gmt"}:
         return text
     known = {language: words & _vocabulary(language).keys() for language in _LANGUAGES.split()}
     most = max(map(len, known.values()))

@@ -17,7 +17,6 @@ from lagwise.store import fingerprint
 from lagwise.store.live import MONITOR, LiveFolder, State
 from lagwise.uncertainty.recalibration import IssuedBands, recalibrated
 from lagwise.workflows.forecast import Issued, issue
-from lagwise.workflows.totals import totals
 from lagwise.workflows.update.changes import changes_by_driver
 from lagwise.workflows.update.intake import Intake, read_delivery, take_in
 from lagwise.workflows.update.keeping import Books, as_logged, keep_books
@@ -205,7 +204,11 @@ def _first_state(winner: SavedWinner) -> State:
 
 def _totals(winner: Standing, issued: Issued) -> pd.DataFrame:
     asked = winner.outcome.settings.totals
-    return totals(winner, issued, asked) if asked.is_set else pd.DataFrame()
+    if not asked.is_set:
+        return pd.DataFrame()
+    from lagwise.workflows.totals import totals
+
+    return totals(winner, issued, asked)
 
 
 def _plain(table: pd.DataFrame) -> pd.DataFrame:
