@@ -10,6 +10,7 @@ from lagwise.core.arrays import Bools, Ints
 from lagwise.core.errors import LagwiseError
 from lagwise.core.panel import folded
 from lagwise.core.settings.data import DataSettings
+from lagwise.core.words import DAY
 from lagwise.data import periods, weeks
 from lagwise.data.cells import as_text, distinct
 from lagwise.data.date_text import THREE_NUMBERS, parse_times, respell, settle_order, without_offset
@@ -173,7 +174,7 @@ def _expand_compact(text: pd.Series) -> pd.Series | None:
 def _from_epoch(table: Table, name: str, codes: Ints, text: pd.Series, kind: str) -> Stamps:
     count = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype("float64").to_numpy()
     if kind == "excel":
-        seconds = np.round((count - 25_569) * 86_400)  # Excel's day number of 1970-01-01
+        seconds = np.round((count - 25_569) * DAY)  # Excel's day number of 1970-01-01
     else:
         seconds = np.where(count > 1e11, count / 1000, count)
     _require(table, name, (np.abs(seconds) < 9e9)[codes])

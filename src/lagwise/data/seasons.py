@@ -3,9 +3,10 @@
 import numpy as np
 
 from lagwise.core.arrays import Floats
+from lagwise.core.correlation import autocorrelation
 from lagwise.core.panel import Panel
+from lagwise.core.words import DAY
 
-DAY = 86_400
 CYCLES_NEEDED = 1.9  # two years of data are often a few rows short of it
 LONGEST_SEARCHED = 400
 
@@ -46,10 +47,6 @@ def _by_autocorrelation(panel: Panel) -> tuple[int, ...]:
 
 
 def _autocorrelation(changes: Floats) -> Floats:
-    curve = np.zeros(LONGEST_SEARCHED + 1)
-    seen = np.isfinite(changes)
-    centred = np.where(seen, changes - changes[seen].sum() / max(seen.sum(), 1), 0)
-    if energy := centred @ centred:
-        for lag in range(1, min(len(changes) // 2 + 1, LONGEST_SEARCHED) + 1):
-            curve[lag] = centred[lag:] @ centred[:-lag] / energy
-    return curve
+    """By lag, up to the longest searched. It is 0 beyond half the series, where pairs are few."""
+    lags = min(len(changes) // 2, LONGEST_SEARCHED)
+    return np.pad(np.nan_to_num(autocorrelation(changes, lags)), (1, LONGEST_SEARCHED - lags))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lagwise.core.arrays import Ints
+from lagwise.core.words import DAY
 from lagwise.report.view import View
-from lagwise.report.words import DAY
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")

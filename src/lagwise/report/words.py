@@ -11,10 +11,10 @@ import pandas as pd
 
 from lagwise.core.clock import Clock
 from lagwise.core.metrics import METRICS
+from lagwise.core.words import DAY
 
 MISSING = "–"
 BENCHMARK = "benchmark"  # the baseline that is the user's own forecast
-DAY = 86_400
 _UNITS = {1: "second", 60: "minute", 3600: "hour", DAY: "day", 7 * DAY: "week"}
 _UNEVEN_UNITS = {30.4: "month", 91.3: "quarter", 365.25: "year"}  # by mean length in days
 

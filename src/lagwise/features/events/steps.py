@@ -8,6 +8,7 @@ import pandas as pd
 
 from lagwise.core.arrays import Floats, Ints
 from lagwise.core.clock import Clock
+from lagwise.core.words import DAY
 from lagwise.features.calendar import step_days, years_around
 
 HOURS, YEAR = 24, 365.25
@@ -29,7 +30,7 @@ class Steps:
     @cached_property
     def days(self) -> float:
         """The length of a step. Without dates it is 0."""
-        return (self.clock.step_seconds or 0) / 86_400
+        return (self.clock.step_seconds or 0) / DAY
 
     @property
     def is_fine(self) -> bool:

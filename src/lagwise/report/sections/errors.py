@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from lagwise.core.arrays import Floats, Ints
+from lagwise.core.arrays import Ints
+from lagwise.core.correlation import autocorrelation
 from lagwise.core.metrics import band
 from lagwise.report import marks, words
 from lagwise.report.chart import Chart, Pane, Spec
@@ -95,18 +96,6 @@ def _by_cycle(view: View, cycle: Cycle, positions: Ints) -> Chart:
     return _error_chart(view, f"By {cycle.title}", rows, x)
 
 
-def autocorrelation(errors: Floats, lags: int) -> Floats:
-    """At lags 1 to `lags`, the mean over the series (rows) that vary. NaN marks a gap."""
-    frame = pd.DataFrame(errors.T)
-    centred = (frame - frame.mean()).fillna(0).to_numpy().T
-    power = (centred**2).sum(axis=1)
-    scaled = centred[power > 0] / np.sqrt(power[power > 0, None])
-    if not len(scaled):
-        return np.empty(0)
-    sums = [(scaled[:, lag:] * scaled[:, :-lag]).sum() for lag in range(1, lags + 1)]
-    return np.array(sums) / len(scaled)
-
-
 def _autocorrelation(view: View) -> dict[str, Chart]:
     sampled = view.scored["series"] % -(-len(view.ids) // CORRELATED_SERIES) == 0
     rows = view.scored.loc[sampled, ["series", "position", "point", "actual"]]
@@ -117,7 +106,8 @@ def _autocorrelation(view: View) -> dict[str, Chart]:
     errors = np.full((series.max() + 1, place.max() + 1), np.nan)
     errors[series, place] = rows["point"] - rows["actual"]
     wanted = max(2 * view.outcome.panel.season, view.outcome.splits.horizon, 10)
-    values = autocorrelation(errors, min(wanted, MAX_LAG, errors.shape[1] // 2))
+    curves = autocorrelation(errors, min(wanted, MAX_LAG, errors.shape[1] // 2))
+    values = pd.DataFrame(curves).mean().dropna().to_numpy()  # over the series that vary
     if len(values) < 2:
         return {}
     encoding = {
