@@ -148,7 +148,7 @@ class Contributions:
     @staticmethod
     def table_of(terms: Sequence[Term], picks: Ints) -> pd.DataFrame:
         def column(part: str, dtype: type) -> Any:
-            each = (np.ravel(np.asarray(getattr(term, part), dtype=dtype)) for term in terms)
+            each: list[Any] = [np.asarray(getattr(term, part), dtype).ravel() for term in terms]
             return np.concatenate([np.broadcast_to(one, len(picks)) for one in each])
 
         values = column("value", float)

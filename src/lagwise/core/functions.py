@@ -23,4 +23,4 @@ def own_function(key: str, name: str) -> Callable[..., Any]:
         ) from None
     if not callable(found):
         raise LagwiseError(f"{key}: {name} is not a function.")
-    return found  # type: ignore[no-any-return]
+    return found

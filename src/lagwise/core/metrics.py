@@ -42,7 +42,7 @@ class Scored:
         return _ratio(float(np.nansum(values * weights)), float(weights.sum()))
 
     def __getitem__(self, rows: Bools) -> "Scored":
-        arrays = {
+        arrays: dict[str, Any] = {
             name: one[rows] for name, one in vars(self).items() if isinstance(one, np.ndarray)
         }
         return replace(self, **arrays)
@@ -193,7 +193,7 @@ def _f1(rows: Scored) -> float:
 
 
 def _log_loss(rows: Scored) -> float:
-    labels = np.arange(np.shape(rows.probabilities)[1])
+    labels = np.arange(np.asarray(rows.probabilities).shape[1])
     return _scikit("log_loss", rows.actual, rows.probabilities, labels=labels)
 
 

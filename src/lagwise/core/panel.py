@@ -1,6 +1,7 @@
 """Clean data on one time grid, with each column's role."""
 
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -103,7 +104,8 @@ class Panel:
 
     def attribute(self, name: str) -> list[str | float | None] | None:
         """Each series' value in an attribute or static column; None if there is no such column."""
-        for spell, role in product((str, folded), (self.attributes, self.static)):
+        spellings: tuple[Callable[[str], str], ...] = (str, folded)
+        for spell, role in product(spellings, (self.attributes, self.static)):
             for at, column in enumerate(role.columns):
                 if spell(column.name) == spell(name):
                     return [column.shown(value) for value in role.values[:, at]]

@@ -119,7 +119,8 @@ def _blank(delivery: Delivery) -> str | None:
     )
     had_rows, names = np.isfinite(delivery.before()[:, lately]).any(axis=(0, 2)), []
     for role in ("targets", "past", "future"):
-        usual = np.isfinite(delivery.before(role)[:, lately]).any(axis=0)[had_rows].all(axis=0)
+        had = np.asarray(np.isfinite(delivery.before(role)[:, lately]).any(axis=0))
+        usual = had[had_rows].all(axis=0)
         has = np.isfinite(delivery.given(role)[rows]) | np.isfinite(delivery.before(role)[rows])
         blank = usual & ~has.any(axis=0) & rows.any()
         names += [getattr(delivery.new, role).names[at] for at in np.flatnonzero(blank)]

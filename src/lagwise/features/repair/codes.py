@@ -92,4 +92,5 @@ def _are_outages(values: Floats, runs: Runs) -> Bools:
     before, after = (median(read(values, runs.row, columns)) for columns in edges)
     too_long &= np.fmin(before, after) > 0.4 * typical
     rare = (count <= np.maximum(3, 0.07 * seen)) & (sold >= np.maximum(_FEWEST + 2, 0.55 * seen))
-    return np.asarray((never_near | too_long) & rare & ~(values < 0).any(axis=1)[runs.row])
+    signed = np.asarray((values < 0).any(axis=1))
+    return np.asarray((never_near | too_long) & rare & ~signed[runs.row])

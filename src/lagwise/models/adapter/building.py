@@ -94,7 +94,7 @@ def _defaults(
 ) -> dict[str, Any]:
     n = task.gap + task.horizon
     window = max(1, min(max(2 * panel.season, 12), 336, (length - n) // 2))
-    defaults = {
+    defaults: dict[str, Any] = {
         **dict.fromkeys(
             ("seasonal_periods", "seasonality_period", "season_length", "K"), panel.season
         ),

@@ -36,7 +36,8 @@ class Given:
         return cls(series, *(g and list(g) * (len(series) // len(g)) for g in covariates))
 
     def __getitem__(self, index: int) -> "Given":
-        return Given(*(group and [group[index]] for group in (self.series, self.past, self.future)))
+        past, future = (group and [group[index]] for group in (self.past, self.future))
+        return Given([self.series[index]], past, future)
 
 
 def to_panel(given: Given, like: Panel | None, fitting: bool) -> tuple[Panel, Ints]:
@@ -54,13 +55,13 @@ def to_panel(given: Given, like: Panel | None, fitting: bool) -> tuple[Panel, In
         like = None
     known = like if not fitting else None
     closed = like.closed.names if like else ()
-    targets = grid.role(given.series, known and known.targets)
+    targets = grid.role(given.series, known.targets if known else None)
     if like and like.classes:
         targets = replace(targets, columns=like.targets.columns)
     roles = (
         targets,
-        grid.role(given.past, known and known.past),
-        grid.role(given.future, known and known.future, closed),
+        grid.role(given.past, known.past if known else None),
+        grid.role(given.future, known.future if known else None, closed),
     )
     matches = _matches(given.series, targets.values, grid, like)
     static = _static(given.series, known, matches)

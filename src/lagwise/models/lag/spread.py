@@ -1,6 +1,6 @@
 """How far a pooled forecast tends to miss, and on which side, given its features."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -55,7 +55,7 @@ class Spread:
     def around(self, point: Floats, features: Floats, scaling: Scaling) -> Forecasts:
         """Quantiles, the median and the mean beside each row's point."""
         leaves = self._trees.leaves(np.column_stack([features, scaling.to_model(point)]))
-        total = sum(table[leaf] for table, leaf in zip(self._table, leaves.T, strict=True))
+        total: Any = sum(table[leaf] for table, leaf in zip(self._table, leaves.T, strict=True))
         offsets, slices = np.split((total / len(self._table)).T, [len(self._task.levels)])
         median = mean = point
         if len(slices):
