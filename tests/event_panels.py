@@ -43,7 +43,11 @@ def panel_of(dates, values, flag=None, labels=None, **more):
 
 
 def found_in(panel, holidays=None, unseen=0):
+    """As a forecast's own fit finds them: the last steps have no values yet."""
     cutoffs = np.full(len(panel.ids), panel.targets.values.shape[1] - unseen)
+    values = panel.targets.values.copy()
+    values[:, cutoffs[0] :] = np.nan
+    panel = panel.with_targets(values)
     return find_events(History(panel), Training(0 * cutoffs, cutoffs), holidays, 0)
 
 

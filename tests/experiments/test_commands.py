@@ -18,6 +18,7 @@ SMALL = {
         ["--only", "format=tsv", "start", "--sizes", "small", *QUICK],
         "| format=tsv | small |",
     ),
+    "benchmark_hierarchies.py": (QUICK, "| toy | Lagwise |"),
     "benchmark_peers.py": (
         ["--tasks", "toy", "--peers", "darts", "--python", sys.executable, "--limits", "1", *QUICK],
         "| darts | toy |",
@@ -25,6 +26,10 @@ SMALL = {
     "benchmark_reading.py": (["--series", "3", "--days", "40"], "sales.parquet"),
     "benchmark_scale.py": (["--series", "3", "--days", "90", *QUICK], "3 series of 90 days"),
     "benchmark_search.py": (["--tasks", "toy", *QUICK], "| toy |"),
+    "benchmark_update.py": (
+        ["--series", "3", "--days", "90", "--updates", "1", "--runs", "1", *QUICK],
+        "3 series of 90 days",
+    ),
 }
 LINES = [
     words[1:]
