@@ -171,6 +171,8 @@ def small_budget(monkeypatch):
         )
         if "n_estimators" in asked.model.get("params", {}):
             layers.add({"model.params.n_estimators": 10})
+        if "half_life" in asked.model:
+            layers.add({"model.max_rows": 2000})
         return checked(layers)
 
     monkeypatch.setattr(Layers, "settings", cut_down)
