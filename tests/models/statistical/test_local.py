@@ -191,8 +191,8 @@ def test_when_a_round_is_cheap_then_it_learns_less_and_only_the_series_asked_for
     job = quick_job(shops(days=680), name)
     model = forecaster(default_of(job), job.task)
     model.fit(job.history, job.training(Fold((0,)), fidelity=0.1))
-    learn, lengths = model.learn, []
-    model.learn = lambda line, at, *rest: lengths.append(len(at)) or learn(line, at, *rest)
+    learn, lengths = model.core.learn, []
+    model.core.learn = lambda line, at, *rest: lengths.append(len(at)) or learn(line, at, *rest)
     model.predict(job.history, Origins(np.array([1]), job.panel.end[:1]), False)
     assert lengths == [400]
 
