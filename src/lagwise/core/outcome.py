@@ -118,10 +118,11 @@ class Outcome:
     counterfactual: pd.DataFrame = field(default_factory=_no_rows)
     # Events, closures and repaired values: kind, name, id, target, start, end, effect
     annotations: pd.DataFrame = field(default_factory=_no_rows)
-    # id, target, start, end, mean, q0.1 ...; empty unless `totals` asks for some
+    # id, target, start, end, mean, q0.1 ..., actual_so_far, complete, lacking
     totals: pd.DataFrame = field(default_factory=_no_rows)
-    # Out-of-sample errors that sample paths are drawn from, and each level's holdout scores
+    # The backtest's forecasts, in the holdout's columns, that sample paths are drawn from
     errors: pd.DataFrame = field(default_factory=_no_rows)
+    # Each level's holdout scores: level, id, target, members, the metrics, weight
     levels: pd.DataFrame = field(default_factory=_no_rows)
     # How the forecast answers to each covariate: target, column, value, effect
     responses: pd.DataFrame = field(default_factory=_no_rows)

@@ -9,6 +9,7 @@ from lagwise.core.arrays import Bools, Ints
 from lagwise.core.clock import Clock
 from lagwise.core.errors import LagwiseError
 from lagwise.core.forecasts import Task
+from lagwise.core.horizons import inside
 from lagwise.core.words import DAY, Words
 
 # pandas' name for each period, and the most days that it has.
@@ -27,7 +28,7 @@ class Spans:
     @classmethod
     def of(cls, over: int | str | None, clock: Clock, at: int, task: Task) -> "Spans":
         """For a forecast from the origin `at`. A step counts in the period of its timestamp."""
-        first, horizon = at + task.gap, task.horizon
+        first, horizon = at + task.gap, int(inside(task, clock, np.array([at])).sum())
         positions, periods = _periods(over, clock, first, horizon)
         edges = positions[np.flatnonzero(np.diff(periods)) + 1]
         inner = edges[(edges > first) & (edges < first + horizon)]

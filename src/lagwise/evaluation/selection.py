@@ -24,7 +24,7 @@ _TOLERANCE = 0.05
 _PARTS = 10  # weights are whole tenths
 # What a move of all weight away from the prior must gain, as a log ratio of losses, on a backtest
 # with one independent forecast.
-_CAUTION = 0.6
+_CAUTION = 1.3
 _LEAST_GAIN = 0.002  # of one move, however long the backtest: a member costs time and clarity
 _HOPELESS = 1.25  # times the best finalist's loss, which no such caution is worth
 _FIRM = 8  # independent forecasts, with fewer of which the default candidate stays in the blend
@@ -128,7 +128,7 @@ class _Blends:
             options = [[Forecasts.of_points(made.point) for made in option] for option in options]
 
         def cost(shares: Floats) -> float:
-            caution = _CAUTION / self._evidence * ((shares - prior) ** 2).sum() / 2
+            caution = _CAUTION / self._evidence * np.abs(shares - prior).sum() / 2
             return float(np.log(self.loss(self.mixed(shares, options)) + 1e-300) + caution)
 
         units = np.eye(len(options), dtype=int)

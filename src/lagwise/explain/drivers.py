@@ -25,7 +25,7 @@ def driver_cells(window: EvaluationWindow, done: Ints, members: int, most: int) 
     count = np.clip(min(EXPLANATIONS, most) // max(1, members * lines.sum()), 1, _MOST_STEPS)
     steps = np.zeros(window.task.horizon, dtype=bool)
     steps[np.linspace(0, len(steps) - 1, count).round().astype(int)] = True
-    return np.flatnonzero(lines[:, None] & steps[:, None])
+    return np.flatnonzero(lines[:, None] & (steps & window.inside)[..., None])
 
 
 def member_drivers(

@@ -63,7 +63,7 @@ def next_sample(window: EvaluationWindow, raw: Forecasts, fit: int) -> Sampled:
     count = int(np.clip(_NEXT_MOST // max(1, lines.sum()), 2, _NEXT_STEPS))
     steps = np.zeros(window.task.horizon, dtype=bool)
     steps[np.linspace(0, len(steps) - 1, count).round().astype(int)] = True
-    cells = window.explained(np.flatnonzero(lines[:, None] & steps[:, None]))
+    cells = window.explained(np.flatnonzero(lines[:, None] & (steps & window.inside)[..., None]))
     return sampled(window, raw, cells, np.full(len(window.origins), fit))
 
 

@@ -34,7 +34,7 @@ from lagwise.uncertainty.quantiles import shape, with_history_band
 _CELLS_AT_ONCE = 100_000  # of windows, so that smoothing's grids stay in the processor's cache
 _FEWEST_FOR_BAND = 6  # values; with fewer, a window's own errors say too little
 # Standard errors at the 0.9 quantile, before calibration widens them by its prior.
-_SCORE_90 = 1.05
+_SCORE_90 = 1.1
 _TSB_FADING = (0.9, 0.95)  # of occurrences by the step, and of sizes by the occurrence
 # A forecast's parts by name and driver, each shaped (line, step).
 Parts = dict[tuple[str, str], Floats]
@@ -180,10 +180,13 @@ class Flat(WindowModel):
 
 
 class Zero(Flat):
-    how = "zero"
+    """Zero for a series that often is. One that is not keeps its recent mean."""
+
+    how = "zero, where that is usual"
 
     def level(self, windows: Floats, season: int) -> Floats:
-        return np.zeros(len(windows))
+        is_sparse = 4 * (windows == 0).sum(axis=1) >= np.isfinite(windows).sum(axis=1)
+        return np.where(is_sparse, 0.0, super().level(windows, season))
 
 
 class Tsb(Flat):

@@ -75,6 +75,9 @@ class RunFolder:
         write_table(outcome.forecast, self.path / "forecast.csv")
         tables = {f"effect_{name}": t for name, t in effect_tables(outcome.counterfactual).items()}
         tables |= {n: t for n in ("totals", "responses") if len(t := getattr(outcome, n))}
+        if "label" in (rows := outcome.responses):  # a label stands where a number would
+            value = rows["value"].astype(object).where(rows["label"].isna(), rows["label"])
+            tables["responses"] = rows.assign(value=value)
         for name, table in tables.items():
             write_table(table, self.path / f"{name}.csv")
         write_text(best_config(outcome), self.path / "best.yaml")

@@ -23,7 +23,7 @@ class Lines:
     mean: Floats
     quantiles: Floats
     actual: Floats
-    rows: Ints  # of the table
+    rows: Ints  # of the table; -1 past the end of a calendar horizon, where the line is zero
 
     @classmethod
     def of(cls, table: pd.DataFrame, panel: Panel, task: Task) -> "Lines":
@@ -38,12 +38,17 @@ class Lines:
             times.get_indexer(table["origin"]) + 1,
         )
         rows = np.lexsort((table["step"], *reversed(keys)))
-        rows = rows[(keys[0][rows] >= 0) & (keys[2][rows] > 0)].reshape(-1, task.horizon)
+        listed = rows[(keys[0][rows] >= 0) & (keys[2][rows] > 0)]
+        steps = table["step"].to_numpy(int)[listed] - task.gap - 1
+        rows = np.full(((steps == 0).sum(), task.horizon), -1)
+        rows[(steps == 0).cumsum() - 1, steps] = listed
         series, targets, at = (key[rows[:, 0]] for key in keys)
         mean = table["mean" if "mean" in table else "point"].to_numpy(float)
         quantiles = table[[f"q{level}" for level in task.levels]].to_numpy(float)
         actual = table["actual"].to_numpy(float) if "actual" in table else mean * np.nan
-        return cls(series, targets, at, mean[rows], quantiles[rows], actual[rows], rows)
+        mean, quantiles, actual = mean[rows], quantiles[rows], actual[rows]
+        mean[rows < 0], quantiles[rows < 0], actual[rows < 0] = 0, 0, np.nan
+        return cls(series, targets, at, mean, quantiles, actual, rows)
 
     def __len__(self) -> int:
         return len(self.series)
@@ -67,4 +72,4 @@ class Lines:
             np.broadcast_to(one[np.arange(len(self)), :, self.targets], self.mean.shape)
             for one in limits(history, Origins(self.series, self.at), task)
         )
-        return low, high
+        return np.where(self.rows < 0, 0, low), np.where(self.rows < 0, 0, high)

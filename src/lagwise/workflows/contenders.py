@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lagwise.core.metrics import METRICS
 from lagwise.core.settings.search import SearchSettings
 from lagwise.core.trial import Candidate, Score, Trial
 from lagwise.evaluation.backtest import Backtest
@@ -41,7 +42,7 @@ def score_contenders(
 
 def prior_weights(job: Backtest) -> dict[str, float]:
     """Trees need many rows. With few, they only correct a statistical forecast, as far as the
-    backtest bears that out. Smoothing reads no covariate, so it then starts with less."""
+    backtest bears that out. Trees make more of covariates, so smoothing then starts with less."""
     if not FAMILIES[job.model["family"]].is_anchored:
         return {}
     lengths = job.splits.steps_before_holdout(job.panel)
@@ -60,6 +61,8 @@ def _candidates(
     if job.model.get("members"):
         return
     simple = job.kind.contenders(job.panel, job.splits) if search.baselines else []
+    if METRICS[job.task.metric].wants_mean:  # zero is no estimate of a mean, and sums would be low
+        simple = [name for name in simple if name != "zero"]
     shared = {key: default.values[key] for key in _SHARED if key in default.values}
     most = max(_AFFORDABLE, (search.cost_limit or np.inf) * job.cost(default))
     for own in [*({"family": name} for name in simple), *job.model.get("also", ())]:

@@ -17,6 +17,7 @@ from lagwise.evaluation.kinds import kind_of
 from lagwise.evaluation.window import EvaluationWindow
 from lagwise.models.blend import Members
 from lagwise.workflows.prepare import read
+from lagwise.workflows.reconcile import reconciled
 from lagwise.workflows.winner import SavedWinner
 
 
@@ -67,6 +68,7 @@ def issue(winner: SavedWinner, models: Members, history: History, notes: list[st
         raise LagwiseError(f"{why}. Needed: {lacks}. Add those rows, with the target empty.")
     raw = models.predict(history, window.origins, True)
     table = kind.forecast_table(window, window.finished(raw, saved.factors))
+    table = reconciled(table, winner.outcome, history, saved.task)
     left_out = [f"Some series are left out. They would need {lacks}."] * bool(lacks)
     warnings = models.annotate(history, window.origins).warnings
     table.attrs["notes"] = [*notes, *warnings, *panel.notes, *left_out]

@@ -28,5 +28,6 @@ def with_weight(
     lines = Lines.of(table, history.panel, task)
     groups = Hierarchy.of(history.panel, outcome.settings.totals.by)
     mean = table["mean"].to_numpy(float, copy=True)
-    [mean[lines.rows]] = reconciled_means(lines, groups.matrix, history, task, [weight])
+    [moved] = reconciled_means(lines, groups.matrix, history, task, [weight])
+    mean[lines.rows[lines.rows >= 0]] = moved[lines.rows >= 0]
     return table.assign(mean=mean)

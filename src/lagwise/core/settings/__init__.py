@@ -113,6 +113,8 @@ class Settings(Section):
     @field_validator("horizon", mode="before")
     @classmethod
     def _steps_or_span(cls, horizon: Any) -> Any:
+        if isinstance(horizon, str) and horizon.isdecimal():  # the command line leaves it as text
+            horizon = int(horizon)
         is_steps = type(horizon) is int and 1 <= horizon <= 10_000
         if not (is_steps or horizon is None or re.fullmatch(CALENDAR_HORIZON, str(horizon))):
             raise ValueError(

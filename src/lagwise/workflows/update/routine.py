@@ -208,6 +208,8 @@ def _totals(winner: Standing, issued: Issued) -> pd.DataFrame:
         return pd.DataFrame()
     from lagwise.workflows.totals import totals
 
+    # A retired series' actuals still count in a period that has begun.
+    issued = replace(issued, window=replace(issued.window, history=winner.history))
     return totals(winner, issued, asked)
 
 
