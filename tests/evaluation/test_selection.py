@@ -53,8 +53,8 @@ def test_when_a_contender_is_far_better_or_worse_then_it_gets_all_or_nothing_wha
 
 
 def test_when_a_lead_is_small_then_only_a_long_backtest_moves_the_weights_from_their_prior():
-    assert weights(SHORT, 1, 1.05, prior=0.8) >= 0.6
-    assert weights(JOB, 1, 1.05, prior=0.8) == 0
+    assert weights(SHORT, 1, 1.1, prior=0.8) >= 0.6
+    assert weights(JOB, 1, 1.1, prior=0.8) == 0
 
 
 def test_when_folds_are_few_then_the_default_candidate_stays_in_the_blend():
