@@ -14,16 +14,20 @@ from lagwise.data.seasons import infer_seasons
 from lagwise.evaluation.backtest import Backtest
 from lagwise.evaluation.splits import default_horizon
 from lagwise.features.calendar import CYCLIC
-from lagwise.models.darts_api.model import Blueprint, PanelModel
+from lagwise.models.blend import blended
+from lagwise.models.darts_api.backtesting import FastBacktests
+from lagwise.models.darts_api.model import Blueprint
 from lagwise.models.darts_api.panels import Given, to_panel
 from lagwise.uncertainty.calibration import PRIOR
+from lagwise.workflows.contenders import SHARED, prior_weights
 
 
-class LagModel(PanelModel):
+class LagModel(FastBacktests):
     """A Darts global model: gradient-boosted trees and a ridge model on features of the lags.
 
     It takes the arguments of Darts' regression models. What is left at "auto" or None follows
-    from the data, as for a search's default candidate. Every model gives `quantiles`.
+    from the data, as for a search's default candidate. Every model gives `quantiles`. With
+    its lags left to it, it starts from exponential smoothing where the data is scarce.
 
     `model` is a family, such as "xgboost" or "ridge". `add_encoders` takes Darts'
     `datetime_attribute` and `cyclic` fields. `features` are your own functions of a row's window
@@ -78,6 +82,9 @@ class LagModel(PanelModel):
             output_chunk_length or (1 if output_chunk_shift else None),
             chosen.quantiles,
         )
+        self._is_default = (
+            lags == "auto" and multi_models == "pooled" and not (features or likelihood)
+        )
         self._model, self._seed, self._with_static = (
             chosen.model,
             chosen.seed,
@@ -100,6 +107,15 @@ class LagModel(PanelModel):
         if isinstance(values, str):
             raise ValueError(f"This model cannot be fitted: {values}.")
         job.check(values)
+        if self._is_default and (share := round(prior_weights(job).get("smoothing", 0.0), 1)):
+            anchor: Any = job.repair(
+                {"family": "smoothing"} | {k: values[k] for k in SHARED if k in values}
+            )
+            values = (
+                blended([share], [anchor])
+                if share == 1
+                else blended([1 - share, share], [values, anchor])
+            )
         return Blueprint(values, task, np.full((task.horizon, len(task.levels)), PRIOR), panel)
 
 

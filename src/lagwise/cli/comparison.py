@@ -93,8 +93,10 @@ def _finished_row(job: SweepJob, outcome: Outcome) -> dict[str, Any]:
 
 
 def _fold_scores(outcome: Outcome) -> Floats:
-    """The winner's score on each fold; for a blend with no row, its members' weighted mean."""
+    """The winner's score on each fold. Where none was kept, its members' weighted mean."""
     winner = outcome.summary.winner
+    if winner.folds:
+        return np.array(winner.folds)
     columns = [f"fold_{number + 1}" for number in range(len(outcome.splits.folds))]
     scores = outcome.trials.set_index("trial").reindex(columns=columns).astype(float)
     weights = {winner.id: 1.0} if winner.id in scores.index else winner.weights

@@ -38,6 +38,7 @@ class Winner(BaseModel):
     description: str  # such as "LightGBM, one model pooled over all steps"
     settings: dict[str, Any]  # `model` settings that refit it
     weights: dict[str, float]  # by trial id: one entry, or a blend's members
+    folds: list[float] = []  # its own score on each fold that could be scored
     contenders: dict[str, float] = {}  # the backtest scores of the other families that were tried
 
 

@@ -13,7 +13,7 @@ from lagwise.evaluation.backtest import Backtest
 from lagwise.models.families import FAMILIES, is_installed
 from lagwise.search import Workers
 
-_SHARED = ("holidays", "events", "repair")  # settings that hold for every family
+SHARED = ("holidays", "events", "repair")  # settings that hold for every family
 _AFFORDABLE = 5.0  # counted seconds of one fit, whatever the default candidate's
 
 
@@ -63,7 +63,7 @@ def _candidates(
     simple = job.kind.contenders(job.panel, job.splits) if search.baselines else []
     if METRICS[job.task.metric].wants_mean:  # zero is no estimate of a mean, and sums would be low
         simple = [name for name in simple if name != "zero"]
-    shared = {key: default.values[key] for key in _SHARED if key in default.values}
+    shared = {key: default.values[key] for key in SHARED if key in default.values}
     most = max(_AFFORDABLE, (search.cost_limit or np.inf) * job.cost(default))
     for own in [*({"family": name} for name in simple), *job.model.get("also", ())]:
         name = own["family"]

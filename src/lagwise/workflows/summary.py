@@ -78,6 +78,7 @@ def _winner(choice: Choice) -> Winner:
         description=describe(choice.values),
         settings=choice.values,
         weights=choice.weights,
+        folds=choice.scores,
         contenders=choice.contenders,
     )
 

@@ -10,12 +10,13 @@ from lagwise.core.forecasts import Forecasts, Origins, Trusted
 from lagwise.core.history import History
 from lagwise.core.panel import Panel
 from lagwise.models.blend import Members, describe
-from lagwise.models.darts_api.model import Blueprint, PanelModel
+from lagwise.models.darts_api.backtesting import FastBacktests
+from lagwise.models.darts_api.model import Blueprint
 from lagwise.models.darts_api.panels import Given, to_panel
 from lagwise.models.darts_api.series import PanelSeries
 
 
-class Blend(PanelModel):
+class Blend(FastBacktests):
     """A weighted mean of one or more models of any family, with calibrated quantiles and bounds.
 
     `fit` keeps the members' settings, their weights and the calibration, and learns the rest anew.

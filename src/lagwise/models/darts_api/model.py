@@ -8,10 +8,8 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from darts import TimeSeries
 from darts.models.forecasting.forecasting_model import GlobalForecastingModel
-from darts.utils.historical_forecasts.utils import _get_historical_forecasts_setup
 from darts.utils.likelihood_models.base import Likelihood, LikelihoodType, quantile_names
 from darts.utils.serialization import add_safe_globals
 from darts.utils.utils import generate_index
@@ -23,7 +21,6 @@ from lagwise.core.history import History
 from lagwise.core.panel import Column, Columns, NamedPeriod, Panel
 from lagwise.models.blend import Members
 from lagwise.models.darts_api.panels import Given, to_panel
-from lagwise.models.darts_api.series import BacktestSeries, PanelSeries
 from lagwise.uncertainty.quantiles import finished, sampled
 
 _FEWEST_ROWS = 8  # that a backtest's first fit learns from
@@ -45,7 +42,7 @@ class Blueprint:
 
 
 @dataclass(frozen=True)
-class _Output:
+class Output:
     """What a caller asked for."""
 
     n: int
@@ -128,7 +125,7 @@ class PanelModel(GlobalForecastingModel):
                     f"{needed}."
                 )
         panel, ends = to_panel(given, self._known.panel, fitting=False)
-        output = _Output(n, num_samples, predict_likelihood_parameters, random_state)
+        output = Output(n, num_samples, predict_likelihood_parameters, random_state)
         values = self._values(History(panel), Origins(np.arange(len(ends)), ends), output)
         made = [
             self._series(one, len(one), own, output)
@@ -218,7 +215,7 @@ class PanelModel(GlobalForecastingModel):
         return self._longer
 
     def _values(
-        self, history: History, origins: Origins, output: _Output, raw: Forecasts | None = None
+        self, history: History, origins: Origins, output: Output, raw: Forecasts | None = None
     ) -> Floats:
         """Shaped (origin, step, component, sample)."""
         members = self._members_for(output.n)
@@ -243,7 +240,7 @@ class PanelModel(GlobalForecastingModel):
         return np.asarray(values[:, : output.n])
 
     def _series(
-        self, like: TimeSeries, at: int, values: Floats, output: _Output, stride: int = 1
+        self, like: TimeSeries, at: int, values: Floats, output: Output, stride: int = 1
     ) -> TimeSeries:
         """A forecast whose first step follows the first `at` of `like`, and the shift."""
         start = like.start_time() + (at + self._shift) * like.freq
@@ -258,76 +255,6 @@ class PanelModel(GlobalForecastingModel):
                 metadata=like.metadata,
             )
         return like.with_times_and_values(times, values.astype(like.dtype))
-
-    def _check_optimizable_historical_forecasts(self, retrain: Any) -> bool:
-        return not retrain
-
-    def _optimized_historical_forecasts(
-        self, series: Any, past_covariates: Any, future_covariates: Any, **asked: Any
-    ) -> Any:
-        """All of a series' origins at once. It is tested equal to Darts' loop over `predict`."""
-        output = _Output(
-            asked["forecast_horizon"],
-            asked["num_samples"],
-            asked["predict_likelihood_parameters"],
-            asked["random_state"],
-        )
-        if (
-            isinstance(series, PanelSeries)
-            and asked["start"] == "end"
-            and not asked["last_points_only"]
-        ):
-            return self._from_panel(series, output)
-        given = Given.of(series, past_covariates, future_covariates)
-        return [
-            self._backtested(given[index], index, output, asked) for index in range(len(series))
-        ]
-
-    def _from_panel(self, series: PanelSeries, output: _Output) -> BacktestSeries:
-        history, origins = series.history, series.origins
-        raw = self._members_for(output.n).predict(history, origins, output.needs_bands)
-
-        def build(row: int) -> list[TimeSeries]:
-            values = self._values(history, origins[[row]], output, raw[[row]])[0]
-            return [self._series(series[row], len(series[row]), values, output)]
-
-        return BacktestSeries(raw, build)
-
-    def _backtested(self, given: Given, index: int, output: _Output, asked: dict[str, Any]) -> Any:
-        series = given.series[0]
-        past, future = (group and group[0] for group in (given.past, given.future))
-        keys = (
-            "forecast_horizon",
-            "start",
-            "start_format",
-            "stride",
-            "overlap_end",
-            "show_warnings",
-        )
-        (first, last), *_ = _get_historical_forecasts_setup(
-            self,
-            series,
-            past,
-            future,
-            index,
-            retrain=False,
-            train_length=None,
-            val_length=0,
-            **{key: asked[key] for key in keys},
-        )
-        times = generate_index(start=first, end=last, freq=asked["stride"] * series.freq)
-        at = pd.Index(series.time_index).searchsorted(times)
-        panel, (end,) = to_panel(given, self._known.panel, fitting=False)
-        values = self._values(
-            History(panel), Origins(np.zeros_like(at), at + end - len(series)), output
-        )
-        if asked["last_points_only"]:
-            return self._series(
-                series, int(at[0]) + output.n - 1, values[:, -1], output, asked["stride"]
-            )
-        return [
-            self._series(series, int(one), own, output) for one, own in zip(at, values, strict=True)
-        ]
 
 
 add_safe_globals([Blueprint, Task, Native, Panel, Columns, Column, NamedPeriod, Clock])
