@@ -83,7 +83,7 @@ class Layers:
 
     def settings(self) -> Settings:
         for key in self.values:
-            if key in ModelConfig.model_fields:
+            if key in ModelConfig.model_fields and key not in Settings.model_fields:
                 raise LagwiseError(f"{key} is not a setting. Did you mean 'model.{key}'?")
         _refuse_credentials(self.values)
         return Settings.checked(self.values)
