@@ -53,7 +53,7 @@ def trial(seed: int, model: str, trees: int | None = None) -> Iterator[dict[str,
     layers.add({"model.params.n_estimators": trees} if trees else {})
     job = prepare(layers.settings(), frame)[1]
     values = job.repair(Space.parse(job.searched()).fill({}))
-    paths = forecast_paths(job, values, lambda tasks: [job.fit(*task) for task in tasks])
+    paths = forecast_paths(job, values, lambda own, tasks: [job.fit(own, *task) for task in tasks])
     for name, planted in EFFECTS.items():
         later = replace(job.panel.withheld, values=job.panel.withheld.values + planted[:, None])
         (found,) = effects(effect_table(replace(job.panel, withheld=later), paths))

@@ -73,9 +73,9 @@ def test_when_a_run_is_explained_then_shap_gets_rows_that_sum_to_the_forecasts(r
 
 
 def test_when_the_model_is_asked_for_then_it_is_a_darts_model(result):
-    from darts.models import SKLearnModel
+    from darts.models.forecasting.forecasting_model import GlobalForecastingModel
 
-    assert isinstance(result.model, SKLearnModel)
+    assert isinstance(result.model, GlobalForecastingModel)
 
 
 def test_when_a_run_is_displayed_then_it_shows_the_winner(result):

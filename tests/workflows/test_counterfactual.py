@@ -38,7 +38,9 @@ def analyse(frame, folder):
 
 def table_of(frame, family="ridge", model=None, data=None, **settings):
     job = job_for(frame, family, model, data, **{"horizon": None, "intervention": DATE} | settings)
-    paths = forecast_paths(job, default_of(job), lambda tasks: [job.fit(*one) for one in tasks])
+    paths = forecast_paths(
+        job, default_of(job), lambda values, tasks: [job.fit(values, *one) for one in tasks]
+    )
     return effect_table(job.panel, paths)
 
 

@@ -26,6 +26,8 @@ def test_when_a_searched_key_moves_then_the_forecast_does(family):
     trees = (
         {"params": FEW_TREES} if family in ("lgbm", "xgboost", "catboost", "random_forest") else {}
     )
+    if family == "xgboost":  # the price alone gives the first trees' signs, so they stay shallow
+        trees = {"params": {"n_estimators": 20}}
     job = job_for(shops(150), family, trees, COVARIATES, horizon=3, holdout={"origins": 1})
     space = Space.parse(job.searched())
     for key, dimension in space.dimensions.items():
