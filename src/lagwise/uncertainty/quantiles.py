@@ -11,6 +11,7 @@ from lagwise.uncertainty.bounds import limits
 
 _SKEW_EVIDENCE = 4  # times the variance of the mean, which chance seldom reaches
 _NEIGHBOURS, _LONGEST_SEASON = 15, 48
+_UNEXPLAINED = 0.9  # of the distances; groups of mere noise leave about 0.96
 _SKEW_STEPS = 120  # of history, that show whether values are skewed
 
 
@@ -101,17 +102,21 @@ def recent_skew(history: History, origins: Origins) -> Floats:
     """The mean less the median of recent values' distances from their usual one.
 
     Growth or a peaked season would pass for skew. So the usual value is that of the neighbouring
-    steps, or that of the same point of a short season, whichever leaves less.
+    steps, or that of the same point of a short season, whichever leaves less. Such small
+    groups understate skew, so where neither explains the values, it is the median of them all.
     """
     season = history.panel.season if history.panel.season <= _LONGEST_SEASON else 1
     window = _window(
         history, origins, _NEIGHBOURS * season * max(1, _SKEW_STEPS // _NEIGHBOURS // season)
     )
     rows, _, targets = window.shape
-    skew = _skew(window.reshape(rows, -1, _NEIGHBOURS, targets).swapaxes(1, 2))
+    whole, neighbours = window[:, :, None], window.reshape(rows, -1, _NEIGHBOURS, targets)
+    skew, left = _skew(neighbours.swapaxes(1, 2)), _distance(neighbours.swapaxes(1, 2))
     if season > 1:
-        by_phase = _skew(window.reshape(rows, -1, season, targets))
+        phases = window.reshape(rows, -1, season, targets)
+        by_phase, left = _skew(phases), np.minimum(left, _distance(phases))
         skew = np.where(np.abs(by_phase) < np.abs(skew), by_phase, skew)
+    skew = np.where(left > _UNEXPLAINED * _distance(whole), _skew(whole), skew)
     count = np.isfinite(window).sum(axis=1)
     is_sparse = ((window == 0).sum(axis=1) > count / 2) & (skew != 0)
     return np.where(is_sparse, ratio(np.nansum(window, axis=1), count), skew)
@@ -128,6 +133,11 @@ def _skew(groups: Floats) -> Floats:
     )
     is_clear = (skew**2 > _SKEW_EVIDENCE * noise) | ((groups == 0).sum(axis=(1, 2)) > count / 2)
     return np.where(is_clear, np.nan_to_num(skew), 0.0)
+
+
+def _distance(groups: Floats) -> Floats:
+    """The summed distance of such values from their group's median."""
+    return np.asarray(np.nansum(np.abs(groups - _median(groups)[:, None]), axis=(1, 2)))
 
 
 def _median(values: Floats) -> Floats:
