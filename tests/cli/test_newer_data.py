@@ -11,7 +11,7 @@ RECURSIVE = ["model.multi_models=false", "model.output_chunk_length=1", "model.t
 def folder(sales_file, tmp_path_factory):
     folder = tmp_path_factory.mktemp("newer") / "run"
     words = quick(sales_file, "model=ridge", "model.lags=14", *RECURSIVE, f"run_dir={folder}")
-    assert run(*words) == 0
+    assert run(*words, "search.baselines=false") == 0
     return folder
 
 
@@ -23,8 +23,9 @@ def test_when_only_new_rows_are_given_then_the_forecast_is_the_whole_files(folde
 
 
 def test_when_a_forecast_from_newer_data_is_explained_then_the_printed_rows_sum_to_it(
-    folder, capsys
+    folder, capsys, monkeypatch
 ):
+    monkeypatch.setattr("lagwise.cli.results._ROWS", 1)  # so that some drivers are shown as one
     sales(202).groupby("store").tail(2).to_csv("new.csv", index=False)
     point = lagwise.load(folder).forecast("new.csv")["point"].iloc[0]
     assert run("command=explain", f"run_dir={folder}", "data.path=new.csv", "out=why.csv") == 0

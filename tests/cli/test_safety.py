@@ -40,6 +40,7 @@ def tuned(tmp_path_factory):
     console = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(home)
+        patch.setenv("COLUMNS", "200")  # or the table folds a long id over several lines
         patch.setattr(sys, "stdout", console)
         patch.setattr(tracking, "_log", refuse_login)
         patch.setattr(tracking, "find_spec", lambda name: name)

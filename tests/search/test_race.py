@@ -105,12 +105,13 @@ def test_when_the_newest_fold_cannot_be_scored_then_the_race_uses_others():
     assert result.best.candidate.id == search(trials=30).best.candidate.id
 
 
-def test_when_many_finish_then_only_the_finalists_hold_arrays():
+def test_when_many_finish_then_only_the_finalists_and_the_default_hold_arrays():
     result = search(race=False, trials=20)
     for trial in result.trials:
         assert len(trial.scores) == 4
         for score in trial.scores.values():
-            kept = {"point": np.full(3, score.loss)} if trial in result.finalists else {}
+            is_kept = trial in (*result.finalists, result.default)
+            kept = {"point": np.full(3, score.loss)} if is_kept else {}
             np.testing.assert_equal(score.arrays, kept)
 
 

@@ -33,7 +33,8 @@ def panel_outcome(tmp_path_factory):
         ("price", 0, lambda x: -14 * x),
         ("warmth", 0, lambda x: (x - 15) ** 2 / 4 + 0.3 * x),
         ("mood", 0, lambda x: 12 * x),
-        ("offer", 0, lambda x: 15 * x),
+        # An offer adds the day's warmth, and no forecast starts in the first 12% of the days.
+        ("offer", 0, lambda x: x * sales()["warmth"][88:].mean()),
         ("adverts", 0, lambda x: 3 * x),
         ("adverts", 2, lambda x: 2 * x),
         ("adverts", 3, lambda x: x),
