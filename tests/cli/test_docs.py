@@ -12,19 +12,16 @@ A page's fenced blocks run in order, in a folder of their own that holds the fil
 - `text` is a picture or output, and holds no command. Any other label, or none, fails.
 - A block after `<!-- not run: the reason -->` is left out, if each command matches `CANNOT_RUN`.
 
-To keep this quick, each run's budget is cut down after its settings have been checked, and local
-workers are replaced by this process, which has already imported the libraries.
+To keep this quick, each run's budget is cut down after its settings have been checked.
 """
 
 import json
-import pickle
 import re
 import shlex
 import shutil
 import socket
 import subprocess
 import sys
-from concurrent.futures import Future
 from pathlib import Path
 
 import numpy as np
@@ -33,12 +30,10 @@ import pytest
 from cli.pages import CHECKOUT, PAGES, blocks, commands
 from cli.shop import quick, run, sales
 from labels import payments, states
-from threadpoolctl import threadpool_limits
 
 from lagwise.api.layers import Layers
 from lagwise.core.settings import Settings
 from lagwise.core.settings.model import ModelConfig
-from lagwise.search import workers
 
 # Installing, this test suite, Slurm and downloads.
 CANNOT_RUN = re.compile(r"^make |\bpip install |=submitit_slurm |data\.dataset=|experiments=zurich")
@@ -110,35 +105,8 @@ def check_settings(code, namespace):
 RUNNERS = {"bash": run_commands, "python": exec, "yaml": check_settings}
 
 
-class ThisProcess:
-    """A backend of `Workers` that does each task as it is submitted."""
-
-    width = 1
-
-    def __init__(self, *_):
-        self.job = None
-
-    def assign(self, job, task_bytes):
-        self.job = pickle.loads(job)
-
-    def submit(self, batch, task):
-        (method, arguments), answer = pickle.loads(task), Future()
-        answer.set_result(pickle.dumps(getattr(self.job, method)(*arguments)))
-        return answer
-
-    def close(self):
-        self.job = None
-
-
 @pytest.fixture(scope="module")
-def in_this_process():
-    with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):
-        patch.setattr(workers, "_Local", ThisProcess)
-        yield
-
-
-@pytest.fixture(scope="module")
-def finished(sales_file, tmp_path_factory, in_this_process):
+def finished(sales_file, tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
     assert run(*quick(sales_file, "model=ridge", f"run_dir={folder}")) == 0
     return folder
@@ -208,6 +176,12 @@ def test_when_a_block_is_not_run_then_it_cannot_be(page):
         elif mark:
             for line in map(" ".join, commands(code)):
                 assert CANNOT_RUN.search(line), f"this can run, so remove the mark: {line}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_when_a_command_has_quotes_then_they_are_double_as_cmd_exe_needs(page):
+    code = "\n".join(code for _, kind, code in blocks(page) if kind == "bash")
+    assert not re.search(r"\s'", code)
 
 
 def test_when_settings_change_then_the_configuration_page_must_follow():
