@@ -24,7 +24,8 @@ def lines_of(actual):
     """Standard normal forecasts of `actual`, which is (origin, series, step)."""
     series, actual = np.tile(np.arange(SERIES), len(actual)), actual.reshape(-1, TASK.horizon)
     quantiles = np.broadcast_to(stats.norm.ppf(TASK.levels), (*actual.shape, 3))
-    return Lines(series, 0 * series, 0 * series + 20, 0 * actual, quantiles, actual, series)
+    rows = np.arange(actual.size).reshape(actual.shape)
+    return Lines(series, 0 * series, 0 * series + 20, 0 * actual, quantiles, actual, rows)
 
 
 def errors(rng, origins, common, grouped, memory):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from forecasts import COVARIATES, ROLES, settings_for, shops, tuned
+from threadpoolctl import threadpool_limits
 
 import lagwise
 from lagwise.core.errors import LagwiseError
@@ -108,7 +109,8 @@ def test_when_best_yaml_is_run_then_it_gives_the_same_band(run, from_best):
 def test_when_the_folder_is_moved_then_it_forecasts_exactly_the_same(run, tmp_path, refit):
     folder, outcome = run
     moved = shutil.copytree(folder, tmp_path / "moved")
-    again = lagwise.load(moved).forecast(refit=refit)
+    with threadpool_limits(2):  # a user's process has more threads than a worker
+        again = lagwise.load(moved).forecast(refit=refit)
     pd.testing.assert_frame_equal(again, outcome.forecast, check_exact=True)
 
 
