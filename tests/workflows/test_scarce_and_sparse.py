@@ -127,3 +127,9 @@ def test_when_one_series_is_late_or_lacks_a_covariate_then_the_rest_share_their_
     first = outcome.forecast.groupby("id").timestamp.min()
     assert first.to_dict() == dict.fromkeys(["s0", "s1"], pd.Timestamp("2023-03-23"))
     assert any("'price'" in warning and "s2" in warning for warning in outcome.summary.warnings)
+
+
+def test_when_a_series_has_smooth_peaks_or_grows_fast_then_that_is_not_taken_for_skew():
+    weeks = np.arange(200)
+    for shape in (1 + 300 * np.exp(-(((weeks % 52 - 20) / 4) ** 2)), 1.03**weeks):
+        assert job_for(single(shape * RNG.normal(1, 0.05, 200), "W-MON")).task.metric == "mase"

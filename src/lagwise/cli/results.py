@@ -96,6 +96,8 @@ def _print(frame: pd.DataFrame, terminal: Terminal) -> None:
 def _cell(value: Any) -> str:
     if pd.isna(value):
         return ""
+    if isinstance(value, pd.Timestamp) and value.tz is None and value == value.normalize():
+        return str(value.date())
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
     return str(value)

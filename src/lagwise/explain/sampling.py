@@ -6,9 +6,10 @@ import numpy as np
 
 from lagwise.core.arrays import Ints
 from lagwise.core.forecasts import Contributions, Forecasts, Picks
-from lagwise.core.outcome import BASE, LEVEL_DRIVER
+from lagwise.core.outcome import BASE, EVENTS, LEVEL_DRIVER
 from lagwise.core.splits import Splits
 from lagwise.evaluation.window import EvaluationWindow
+from lagwise.uncertainty.closures import closed
 from lagwise.uncertainty.quantiles import Final
 
 SAMPLE, WORST = 300, 8
@@ -28,15 +29,16 @@ def sampled(window: EvaluationWindow, raw: Forecasts, cells: Ints, fits: Ints) -
     rows, steps, targets = where = np.unravel_index(cells, raw.point.shape)
     lifted = (window.bounded(raw.point) - raw.point)[where]
     picks = Picks(window.origins[rows], steps, targets)
+    is_closed = closed(window.history, window.origins, window.task)[where]
+    bounds = "floor at zero" if (lifted[~is_closed] >= 0).all() else "bounds"
+    parts = (
+        (bounds, BASE, LEVEL_DRIVER, lifted * ~is_closed),
+        ("closed", EVENTS, EVENTS, lifted * is_closed),
+    )
     return Sampled(
         picks,
         fits[rows],
-        Contributions.of_amounts(
-            "floor at zero" if (lifted >= 0).all() else "bounds and closures",
-            BASE,
-            LEVEL_DRIVER,
-            lifted,
-        ),
+        Contributions.mixed([1, 1], [Contributions.of_amounts(*one) for one in parts]),
     )
 
 

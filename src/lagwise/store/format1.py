@@ -114,7 +114,9 @@ def _regression(state: Plain, config: Plain, panel: Panel) -> Plain:
     for group, level, one in state["regressors"]:
         encoding = [[at, [[mean] for mean in (*means, means[-1])]] for at, means in one["codes"]]
         spread = state["spread"] and state["spread"] | {"around_mean": False}
-        head = heads.setdefault(group, {"encoding": encoding, "spread": spread, "regressors": []})
+        head = heads.setdefault(
+            group, {"encoding": encoding, "spread": spread, "median": None, "regressors": []}
+        )
         head["regressors"].append([level, one | {"unit": 1.0}])
     pooled = config.get("multi_models", "pooled") == "pooled"
     features = _specs(

@@ -8,7 +8,7 @@ from lagwise.core.history import History, read
 from lagwise.uncertainty.calibration import PRIOR
 
 _STEPS = 120  # of history
-_SPARSE = 0.3  # the share of zeros from which a series is intermittent
+SPARSE = 0.3  # the share of zeros from which a series is intermittent
 
 
 def with_intermittent_band(
@@ -25,7 +25,7 @@ def with_intermittent_band(
     begun = np.maximum.accumulate(window > 0, axis=1)
     zeros, sales = ((window == 0) & begun).sum(axis=1), (window > 0).sum(axis=1)
     rows, targets = np.nonzero(
-        (zeros >= _SPARSE * (zeros + sales)) & (sales > 0) & ~(window < 0).any(axis=1)
+        (zeros >= SPARSE * (zeros + sales)) & (sales > 0) & ~(window < 0).any(axis=1)
     )
     if not len(rows):
         return made

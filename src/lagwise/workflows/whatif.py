@@ -48,8 +48,24 @@ def whatif(
     found = _compared(*(_by_class(one, own) for one in (base, scenario)))
     reach = origins.at[:, None] + winner.saved.task.gap + winner.saved.task.horizon
     ranges = _beyond_the_data(own, panel, ahead, np.arange(ahead.shape[1]) < reach)
-    found.attrs["notes"] = [*ranges, *notes, *base.attrs["notes"], NO_CAUSE]
+    found.attrs["notes"] = [
+        _described(asked, has_rows),
+        *ranges,
+        *notes,
+        *base.attrs["notes"],
+        NO_CAUSE,
+    ]
     return found
+
+
+def _described(asked: WhatIfSettings, has_rows: bool) -> str:
+    changes = ["the given future rows"] * has_rows
+    changes += [
+        f"{name} set to {value:g}" if isinstance(value, float) else f"{name} set to {value}"
+        for name, value in asked.set.items()
+    ]
+    changes += [f"{name} times {factor:g}" for name, factor in asked.scale.items()]
+    return f"The scenario: {', and '.join(changes)}."
 
 
 def _check(panel: Panel, asked: WhatIfSettings, has_rows: bool) -> None:

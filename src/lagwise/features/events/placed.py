@@ -81,7 +81,9 @@ class Placed:
             factors = self._factors(event, lines, positions[rows], amounts)
             level, added = made.point[rows] + self.found.shift[lines], effect.added[lines] * amounts
             factors = np.where(added > 0, 1, factors)
-            scaled = made.offsets[rows] * factors[:, None]
+            # A series that crosses zero errs as much on a low day as on any other.
+            sizes = np.where(self.found.signed[lines], np.maximum(factors, 1), factors)
+            scaled = made.offsets[rows] * sizes[:, None]
             doubt = np.outer(effect.spread * (stake(factors) * level + added), scores)
             widened = scaled + np.sign(scores) * (np.hypot(scaled, doubt) - np.abs(scaled))
             moved = level * (factors - 1) + added, widened - made.offsets[rows]

@@ -14,10 +14,12 @@ from lagwise.features.layout import Layout
 from lagwise.features.scaling import Scaling, ScalingSpec, is_curved, untransformed
 from lagwise.features.spec import Feature, FeatureSpec, FeatureTable
 from lagwise.models.estimators.base import TrainingRows
+from lagwise.models.families import family
 from lagwise.models.lag.encoding import CategoryEncoding
 from lagwise.models.lag.head import MEDIAN, Head, Share
 from lagwise.models.lag.regressor import Regressor
 from lagwise.models.lag.spread import Spread
+from lagwise.uncertainty.intermittent import SPARSE
 
 _NEAR_ZERO = 0.3  # in model units, where 1 is a typical change
 _RESCALED = (
@@ -33,6 +35,9 @@ _HANDED_BACK = (
 class RegressionHead(Head):
     """One regressor for the point, and under a quantile likelihood one more for each level."""
 
+    _spread: Spread | None
+    _median: Regressor | None
+
     @staticmethod
     def default_features(
         layout: Layout, config: ModelConfig, labels: Floats
@@ -43,6 +48,7 @@ class RegressionHead(Head):
         self._unfitted(MEDIAN).learner.check()
 
     def fit(self, table: FeatureTable, labels: Floats, weights: Floats, bands: bool) -> Self:
+        is_sparse = bool((labels == 0).mean() >= SPARSE)
         labels = table.rows.scaling.to_model(labels)
         self._encoding = CategoryEncoding.by_mean(table.values, table.categorical, labels)
         rows = TrainingRows(self._encoding.encode(table.values), labels, weights)
@@ -51,13 +57,9 @@ class RegressionHead(Head):
         self._regressors = {level: self._unfitted(level).fit(rows) for level in levels}
         # A model for each step fits its training rows too closely for their errors to tell much.
         spreads = bands and not fits_levels and self.config.multi_models == "pooled"
-        self._spread = (
-            Spread(self.task).fit(
-                rows, not fits_median(self.config.objective), self._regressors[MEDIAN].fitted_ridge
-            )
-            if spreads
-            else None
-        )
+        self._spread = self._median = None
+        if spreads:
+            self._fit_spread(rows, is_sparse)
         return self
 
     @property
@@ -74,7 +76,7 @@ class RegressionHead(Head):
         if not bands:
             return Forecasts.of_points(point[:, None])
         if self._spread is not None:
-            return self._spread.around(point, features, scaling)[:, None]
+            return self._around(point, features, scaling)[:, None]
         quantiles = [
             scaling.to_target(self._regressors[q].predict(features)) for q in self.task.levels
         ]
@@ -107,6 +109,7 @@ class RegressionHead(Head):
             "encoding": self._encoding.state(),
             "regressors": [[level, one.state()] for level, one in self._regressors.items()],
             "spread": self._spread and self._spread.state(),
+            "median": self._median and self._median.state(),
         }
 
     def restore(self, state: State, trusted: Trusted) -> Self:
@@ -114,8 +117,37 @@ class RegressionHead(Head):
         self._regressors = {
             q: self._unfitted(q).restore(one, trusted) for q, one in state["regressors"]
         }
+        self._median = state["median"] and self._for_median().restore(state["median"], trusted)
         self._spread = state["spread"] and Spread(self.task).restore(state["spread"])
         return self
+
+    def _fit_spread(self, rows: TrainingRows, is_sparse: bool) -> None:
+        """Around a mean, skewed errors make poor quantiles, so the median gets a fit of its own.
+        Sparse data needs none, since its quantiles come from a hurdle model."""
+        centre, around_mean = self._regressors[MEDIAN], not fits_median(self.config.objective)
+        if (
+            self.config.objective == "squared"
+            and "quantile" in family(self.config.family).likelihoods
+            and not is_sparse
+        ):
+            self._median = centre = self._for_median().fit(rows)
+            around_mean = False
+        self._spread = Spread(self.task).fit(rows, around_mean, centre.fitted_ridge)
+
+    def _around(self, point: Floats, features: Floats, scaling: Scaling) -> Forecasts:
+        assert self._spread is not None
+        if self._median is None:
+            return self._spread.around(point, features, scaling)
+        band = self._spread.around(
+            scaling.to_target(self._median.predict(features)), features, scaling
+        )
+        mean = point if self.config.forecasts_mean else band.mean
+        return Forecasts(point, band.offsets, np.column_stack([band.median - point, mean - point]))
+
+    def _for_median(self) -> Regressor:
+        return Regressor(
+            self.config.model_copy(update={"loss": "absolute"}), self.task.seed, MEDIAN
+        )
 
     def _unfitted(self, level: float) -> Regressor:
         return Regressor(self.config, self.task.seed, level)

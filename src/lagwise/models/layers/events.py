@@ -27,6 +27,7 @@ from lagwise.features.events.found import Found
 from lagwise.features.events.placed import Change, Placed
 from lagwise.features.regions import regions_of
 from lagwise.models.protocol import Layer
+from lagwise.uncertainty.closures import closed
 
 _CELLS_LISTED = 400_000  # of the series whose events are listed
 
@@ -86,7 +87,10 @@ class EventLayer(Layer):
             return inner
         ahead = self._ahead(origins)
         series = origins.series.repeat(ahead.shape[1])
-        said = notices.warnings(self._placed(history, ahead), series, ahead.ravel())
+        is_open = ~closed(history, origins, self.task).all(axis=2).ravel()
+        said = notices.warnings(
+            self._placed(history, ahead), series[is_open], ahead.ravel()[is_open]
+        )
         table = self._occurrences(history, origins) if self.found.effects else Annotations().table
         return Annotations(table, said) + inner
 
