@@ -117,9 +117,9 @@ def recent_skew(history: History, origins: Origins) -> Floats:
         by_phase, left = _skew(phases), np.minimum(left, _distance(phases))
         skew = np.where(np.abs(by_phase) < np.abs(skew), by_phase, skew)
     skew = np.where(left > _UNEXPLAINED * _distance(whole), _skew(whole), skew)
-    # A smooth peak, such as an epidemic's, is no skewed noise: its steps are small beside it.
-    skew = skew * (_mean_change(window, 1) > _distance(neighbours.swapaxes(1, 2)))
     count = np.isfinite(window).sum(axis=1)
+    # A smooth peak, such as an epidemic's, is no skewed noise: its steps are small beside it.
+    skew = skew * (count * _mean_change(window, 1) > _distance(neighbours.swapaxes(1, 2)))
     is_sparse = ((window == 0).sum(axis=1) > count / 2) & (skew != 0)
     return np.where(is_sparse, ratio(np.nansum(window, axis=1), count), skew)
 
