@@ -23,12 +23,7 @@ def test_when_counts_are_small_then_quantiles_are_ordered_and_not_negative(model
     assert final.quantiles[..., -1].mean() > 1
 
 
-TOO_WIDE = pytest.mark.xfail(
-    strict=True, reason="calibration trusts a guessed band's size too much"
-)
-
-
-@pytest.mark.parametrize("model", [{}, pytest.param({"multi_models": True}, marks=TOO_WIDE)])
+@pytest.mark.parametrize("model", [{}, {"multi_models": True}])
 def test_when_noise_is_known_then_the_band_holds_its_share(model):
     window, final = final_of(job_for(shops(300, 6), "ridge", model, holdout={"origins": 15}))
     inside = (final.quantiles[..., 0] <= window.actual) & (

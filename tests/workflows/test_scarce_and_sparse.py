@@ -133,3 +133,11 @@ def test_when_a_series_has_smooth_peaks_or_grows_fast_then_that_is_not_taken_for
     weeks = np.arange(200)
     for shape in (1 + 300 * np.exp(-(((weeks % 52 - 20) / 4) ** 2)), 1.03**weeks):
         assert job_for(single(shape * RNG.normal(1, 0.05, 200), "W-MON")).task.metric == "mase"
+
+
+def test_when_sales_are_sparse_then_tweedie_is_a_candidate_and_no_curve_lowers_the_mean():
+    space = job_for(lumpy(), "lgbm", metric="rmsse", horizon=4).searched()
+    assert space["likelihood"] == {"choices": [None, "tweedie"]}
+    assert space["transform"] == "none"
+    pinned = job_for(lumpy(), "lgbm", {"loss": "squared"}, metric="rmsse", horizon=4).searched()
+    assert pinned["likelihood"] is None

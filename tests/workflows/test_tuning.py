@@ -100,7 +100,6 @@ def test_when_best_yaml_is_run_then_it_gives_the_same_points(run, from_best):
     pd.testing.assert_frame_equal(again, made)
 
 
-@pytest.mark.xfail(strict=True, reason="a blend is calibrated before its members get their seeds")
 def test_when_best_yaml_is_run_then_it_gives_the_same_band(run, from_best):
     pd.testing.assert_frame_equal(from_best.forecast, run[1].forecast)
 

@@ -66,7 +66,7 @@ def choose(
     chosen = blends.mixed(shares, options)
     return Choice(
         blended(
-            [round(weight, 6) for weight in weights], [_reseeded(trial, team) for trial in trials]
+            [round(weight, 6) for weight in weights], [trial.candidate.values for trial in trials]
         ),
         dict(zip(names, weights, strict=True)),
         blends.scores(chosen),
@@ -76,12 +76,6 @@ def choose(
             for name, made in zip(contenders, options[1:], strict=True)
         },
     )
-
-
-def _reseeded(trial: Trial, team: Sequence[Trial]) -> Mapping[str, Any]:
-    """With seeds of their own, members draw other rows and features, and so err differently."""
-    values, place = trial.candidate.values, team.index(trial) if trial in team else 0
-    return {"seed": place, **values} if place and "half_life" in values else values
 
 
 class _Blends:

@@ -3,7 +3,6 @@
 import operator
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -45,11 +44,7 @@ def blended(weights: Sequence[float], settings: Sequence[Mapping[str, Any]]) -> 
 
 def forecaster(values: Mapping[str, Any], task: Task) -> Layer:
     config = ModelConfig(**values)
-    return layered(
-        family(config.family).load("forecaster")(
-            config, replace(task, seed=(task.seed + config.seed) % 2**31)
-        )
-    )
+    return layered(family(config.family).load("forecaster")(config, task))
 
 
 def describe(values: Mapping[str, Any]) -> str:

@@ -10,7 +10,7 @@ from lagwise.core.forecasts import Forecasts
 
 _MOST_ERRORS = 20_000  # of one block of forecasts
 # Before any error is seen a band is stretched by this much. That belief counts as so many origins.
-PRIOR, _PRIOR_ORIGINS = 1.1, 30.0
+PRIOR, _PRIOR_ORIGINS = 1.1, 20.0
 _HEAVIEST = 10  # times the median weight, so that one wild band cannot resize all the others
 
 

@@ -83,12 +83,6 @@ class ModelConfig(Section):
         default=None,
         description="A country or region, such as US or AU-VIC, or a static column of them.",
     )
-    seed: int = Field(
-        default=0,
-        ge=0,
-        le=1000,
-        description="Added to the run's seed. A blend's members differ in it.",
-    )
     features: tuple[str, ...] = Field(
         default=(), description="Your own feature functions, by their full names."
     )

@@ -33,6 +33,8 @@ class LagSpace(FamilySpace):
         stepwise = model.get("multi_models") in (True, False)
         if model.get("transform") == AUTO:
             model["transform"] = _one_of(self._transforms(stepwise))
+        if self._tries_tweedie:
+            model["likelihood"] = _one_of([None, "tweedie"])
         if model.get("multi_models") == AUTO:
             modes = self._affordable_modes(model)
             model["multi_models"] = _one_of(["pooled"] * (6 * len(modes) or 1) + modes)
@@ -80,10 +82,26 @@ class LagSpace(FamilySpace):
         plain = ["diff", "scale", "none"] if stepwise else ["none"]
         if self._has_negatives or _has_log_link(self.asked):
             return plain
-        # A curve leaves a median as it is, but pulls a mean down.
+        # A curve leaves a median as it is, but pulls a mean down. RMSLE asks for just that.
+        if METRICS[self.task.metric].wants_mean and self.task.metric != "rmsle":
+            return plain
         if stepwise or self._wants_means:
             return [*plain, "sqrt", "log1p"]
         return ["sqrt", "none", "log1p", "sqrt", "none"]
+
+    @property
+    def _tries_tweedie(self) -> bool:
+        """Sparse data is scored by RMSSE. The loss must have been left to the search."""
+        asked = self.asked
+        is_free = asked.get("loss") == AUTO and not asked.get("likelihood")
+        return (
+            self.task.metric == "rmsse"
+            and is_free
+            and "objective" not in asked.get("params", {})
+            and isinstance(asked["family"], str)
+            and "tweedie" in family(asked["family"]).likelihoods
+            and not self._has_negatives
+        )
 
     @property
     def _wants_means(self) -> bool:
