@@ -29,7 +29,9 @@ def sampled(window: EvaluationWindow, raw: Forecasts, cells: Ints, fits: Ints) -
     rows, steps, targets = where = np.unravel_index(cells, raw.point.shape)
     lifted = (window.bounded(raw.point) - raw.point)[where]
     picks = Picks(window.origins[rows], steps, targets)
-    is_closed = closed(window.history, window.origins, window.task)[where]
+    # A classifier has one target, and a point for each class.
+    shut = closed(window.history, window.origins, window.task)
+    is_closed = np.broadcast_to(shut, raw.point.shape)[where]
     bounds = "floor at zero" if (lifted[~is_closed] >= 0).all() else "bounds"
     parts = (
         (bounds, BASE, LEVEL_DRIVER, lifted * ~is_closed),
