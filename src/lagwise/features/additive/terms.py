@@ -5,7 +5,6 @@ from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.signal import lfilter
 
 from lagwise.core.arrays import Bools, Floats, Ints, ratio
 
@@ -98,6 +97,8 @@ class Readings:
 
 def smoothed(values: Floats, half_life: float) -> Floats:
     """Exponential smoothing along each row."""
+    from scipy.signal import lfilter  # slow to import, and most runs have no lasting effect
+
     kept = 0.5 ** (1 / half_life)
     return np.asarray(lfilter([1 - kept], [1, -kept], values, zi=kept * values[:, :1])[0])
 
