@@ -122,8 +122,3 @@ class DataSettings(Section):
     @property
     def covariates_paths(self) -> tuple[str, ...]:
         return tuple(filter(None, as_list(self.covariates_path)))
-
-    @property
-    def input_paths(self) -> tuple[str, ...]:
-        """Every file that is read."""
-        return tuple(filter(None, (self.path, *self.covariates_paths, self.calendar_path)))
