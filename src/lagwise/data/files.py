@@ -14,7 +14,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
-from bs4 import UnicodeDammit
 from pandas.io.common import get_handle
 
 from lagwise.core.errors import LagwiseError
@@ -150,6 +149,8 @@ def _footnotes(content: bytes, delimiter: str, width: int, settings: DataSetting
 
 
 def _utf8(path: Path, encoding: str | None) -> bytes:
+    from bs4 import UnicodeDammit  # slow to import, and only text files need it
+
     # Measured first, a block at a time, so that a small archive cannot fill the memory.
     with get_handle(path, "rb", compression="infer", is_text=False) as opened:
         for size in accumulate(map(len, iter(lambda: opened.handle.read(BLOCK), b""))):

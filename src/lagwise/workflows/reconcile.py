@@ -6,10 +6,8 @@ Only `mean` moves. `point` and the quantiles stay the model's own, as its explan
 import pandas as pd
 
 from lagwise.core.forecasts import Task
-from lagwise.core.hierarchy import Hierarchy
 from lagwise.core.history import History
 from lagwise.core.outcome import Outcome
-from lagwise.evaluation.reconciliation import reconciled_means
 from lagwise.uncertainty.lines import Lines
 
 
@@ -25,6 +23,10 @@ def with_weight(
     """`weight` is that of the aggregates' own forecasts. At 0 the series are simply summed."""
     if not weight:
         return table
+    # SciPy's sparse algebra is slow to import, and most runs have no groups.
+    from lagwise.core.hierarchy import Hierarchy
+    from lagwise.evaluation.reconciliation import reconciled_means
+
     lines = Lines.of(table, history.panel, task)
     groups = Hierarchy.of(history.panel, outcome.settings.totals.by)
     mean = table["mean"].to_numpy(float, copy=True)

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.linear_model import TweedieRegressor
 
 from lagwise.core.arrays import Floats
 from lagwise.core.forecasts import State, Trusted
@@ -49,6 +48,8 @@ class Linear(Scikit):
 
     def _train(self, rows: TrainingRows, **ours: Any) -> Any:
         if self.has_log_link:
+            from sklearn.linear_model import TweedieRegressor  # slow, and no forecast needs it
+
             # Never quite zero, since many features are sums of others.
             penalty = max(self.spec.params.get("alpha", 0) / len(rows.labels), 1e-6)
             power = TWEEDIE_POWER if self.spec.loss == "tweedie" else 1
