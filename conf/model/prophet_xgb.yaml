@@ -9,6 +9,8 @@ params:
   changepoint_range: {low: 0.4, high: 0.9, default: 0.8}
   n_estimators: {low: 50, high: 500, default: 150}
   max_depth: {low: 4, high: 20, default: 4}
+  # Every series keeps its own trees, and larger ones only learn its noise.
+  max_leaves: 32
   learning_rate: {low: 0.001, high: 0.3, log: true, default: 0.05}
   min_child_weight: {low: 1, high: 12, default: 6}
   subsample: {low: 0.6, high: 1.0, default: 0.8}
