@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,16 +10,19 @@ import threading
 import time
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
+from forecasts import settings_for, shops, tuned
 from search.toys import SPACE, TESTS, Bowl, fits, is_alive, search, standings, wait_until
 from store.samples import make_panel, make_settings
 
 from lagwise.core.errors import LagwiseError
+from lagwise.models.parts import SERIES_EACH
 from lagwise.search import Workers
 from lagwise.store import RunFolder
 
-ENVIRONMENT = {**os.environ, "PYTHONPATH": TESTS}
+ENVIRONMENT = {**os.environ, "PYTHONPATH": os.pathsep.join([TESTS, *sys.path])}
 RUN = """
 import signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
@@ -118,8 +122,20 @@ def cluster(launch, tmp_path_factory):
         return client.scheduler.address, scheduler, workers
 
 
+def per_series_run(folder, **settings):
+    frame = shops(days=70, count=25, ahead=7)
+    frame["shop"] = "shop-s" + frame["shop"].str[1:].str.zfill(2)
+    frame.loc[frame.index % 500 == 65, "sales"] *= 30  # repairs make copies of series
+    orders = {"max_p": 1, "max_q": 0, "max_P": 0, "max_Q": 0}
+    quick = {"search": "none", "backtest": {"folds": 1}, "holdout": {"refit_every": 0}}
+    model, data = {"params": orders}, {"future_covariates": ["price"]}
+    return tuned(
+        settings_for("arima", model, data, run_dir=str(folder), **quick, **settings), frame
+    )
+
+
 class TestDask:
-    """In order: each of the last two tests destroys a part of the cluster."""
+    """In order: each of the last three tests destroys a part of the cluster."""
 
     @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
     def test_when_the_run_is_stopped_then_no_fit_goes_on(self, cluster, launch, tmp_path, how):
@@ -153,6 +169,47 @@ class TestDask:
         assert standings(result) == standings(search(trials=12))
         assert {int(fit[4]) for fit in fits(job.log)} == {victim.pid, survivor.pid}
         wait_until(lambda: not any(is_alive(fit[3]) for fit in fits(job.log)), 10)
+
+    def test_when_each_series_has_a_model_then_a_task_holds_a_few_and_a_kill_changes_nothing(
+        self, cluster, launch, tmp_path, monkeypatch
+    ):
+        from lagwise.search.cluster import Cluster
+
+        address, options = cluster[0], ["--host", "127.0.0.1", "--no-dashboard", "--no-nanny"]
+        options += ["--dashboard-address", "127.0.0.1:0", "--local-directory", tmp_path]
+        victim = launch("-m", "distributed.cli.dask_worker", address, "--nthreads", 1, *options)
+        assign, submit, jobs, tasks = Cluster.assign, Cluster.submit, [], []
+
+        def assigned(self, job, task_bytes):
+            self._client.wait_for_workers(2, timeout=60)
+            jobs.append(job)
+            assign(self, job, task_bytes)
+
+        def submitted(self, batch, task):
+            tasks.append(task)
+            if len(tasks) == 10:  # the holdout's fits are under way
+                threading.Timer(0.02, victim.kill).start()
+            return submit(self, batch, task)
+
+        monkeypatch.setattr(Cluster, "assign", assigned)
+        monkeypatch.setattr(Cluster, "submit", submitted)
+        spread = per_series_run(tmp_path / "spread", cluster={"address": address})
+        assert victim.wait(10) == -signal.SIGKILL
+
+        sent = [set(re.findall(rb"shop-s\d\d", task)) for task in tasks]
+        assert not any(b"shop-" in job for job in jobs)
+        assert max(map(len, sent)) == SERIES_EACH
+        for work in (b"_fit_part", b"_forecast", b"_explanation"):
+            own = [ids for ids, task in zip(sent, tasks, strict=True) if work in task]
+            assert len(set().union(*own)) == 25
+
+        monkeypatch.setattr("lagwise.workflows.running._FEWEST_SHARED", np.inf)
+        whole = per_series_run(tmp_path / "whole", workers=1)
+        for table in ("holdout", "forecast", "shap", "forecast_shap", "responses"):
+            ours, theirs = getattr(spread, table), getattr(whole, table)
+            assert len(theirs)
+            pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
+        assert spread.summary.explained == whole.summary.explained
 
     def test_when_the_scheduler_is_lost_then_the_run_stops_with_a_message(self, cluster):
         import dask

@@ -2,7 +2,8 @@
 
 They are plain subprocesses. Those of `multiprocessing` re-run the user's script, and its pools
 lose every running task when one process dies. loky's executor waits for ever on a process that
-dies while it sends a result, and starts two helper processes.
+dies while it sends a result, and starts two helper processes. Pebble's workers re-run the script
+too, outlive a killed parent, and must import everything again after each cancelled task.
 """
 
 import contextlib

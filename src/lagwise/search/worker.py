@@ -39,6 +39,13 @@ class Crashed(Failure):
     """Stands in for the result of a task whose process died."""
 
 
+def pack(value: Any) -> bytes:
+    """With cloudpickle, so that classes defined in a script or notebook travel too."""
+    import cloudpickle
+
+    return bytes(cloudpickle.dumps(value, pickle.HIGHEST_PROTOCOL))
+
+
 def send(stream: IO[bytes], message: Any) -> None:
     pickle.dump(message, stream, pickle.HIGHEST_PROTOCOL)
     stream.flush()

@@ -1,31 +1,28 @@
 """Runs a job's methods in parallel, on local processes or a Dask cluster."""
 
 import pickle
-import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from importlib.util import find_spec
-from itertools import islice
-from queue import Empty, SimpleQueue
 from typing import Any, Protocol, Self
 
 from lagwise.core.errors import LagwiseError, install_advice
+from lagwise.search.batch import Batch, Executor
+from lagwise.search.coordinator import Caller, Coordinator
 from lagwise.search.memory import free_memory
 from lagwise.search.pool import Pool
-from lagwise.search.worker import Crashed
+from lagwise.search.worker import pack
 
 _PROCESS_BYTES = 400 * 2**20  # a process that has imported Darts and a booster
 _MEMORY_SHARE = 0.8  # of what is free, when no budget is given
 _EARLY_STARTS = 8  # any further process starts when there is a task for it
 
 
-class Backend(Protocol):
-    @property
-    def width(self) -> int: ...
+class Backend(Executor, Protocol):
+    """Its job, tasks and answers are pickles."""
+
     def assign(self, job: bytes, task_bytes: int) -> None: ...
-    def submit(self, batch: str, task: bytes) -> Future[bytes]: ...
-    def cancel(self, batch: str) -> None: ...
     def close(self) -> None: ...
 
 
@@ -45,6 +42,7 @@ class Workers:
         preload: Sequence[str] = (),
     ) -> None:
         self._backend = _cluster(address, preload) if address else _Local(count, memory_gb, preload)
+        self._coordinator: Coordinator | None = None
         try:
             if job is not None:
                 self.assign(job, task_bytes)
@@ -66,10 +64,12 @@ class Workers:
     @property
     def width(self) -> int:
         """How many tasks run at once."""
-        return self._backend.width
+        return (self._coordinator or self._backend).width
 
-    def assign(self, job: Any, task_bytes: int = 0) -> None:
-        self._backend.assign(_pack(job), task_bytes)
+    def assign(self, job: Any, task_bytes: int = 0, keep: bool = False) -> None:
+        """With `keep`, the job stays here, and workers get only what its methods `share_out`."""
+        self._backend.assign(pack(Caller() if keep else job), task_bytes)
+        self._coordinator = Coordinator(job, self._backend) if keep else None
 
     def run(
         self, method: str, arguments: Iterable[tuple[Any, ...]], deadline: float | None = None
@@ -79,67 +79,26 @@ class Workers:
         `arguments` is read only as workers come free. At `deadline`, a `time.monotonic()` value,
         running tasks are stopped and nothing more is yielded.
         """
-        batch = _Batch(self._backend, deadline)
-        tasks = enumerate(_pack((method, one)) for one in arguments)
+        name, tasks = uuid.uuid4().hex, ((method, one) for one in arguments)
+        if self._coordinator:
+            batch = Batch(self._coordinator, name, lambda result: result, deadline)
+        else:
+            batch = Batch(self._backend, name, pickle.loads, deadline)
         try:
-            batch.top_up(tasks)
-            while finished := batch.wait():
-                batch.top_up(tasks)
-                yield finished
+            yield from batch.results(tasks if self._coordinator else map(pack, tasks))
         finally:
             batch.cancel()
 
     def close(self) -> None:
         self._backend.close()
+        if self._coordinator:
+            self._coordinator.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-class _Batch:
-    """The tasks of one call to `Workers.run`."""
-
-    def __init__(self, backend: Backend, deadline: float | None) -> None:
-        self._backend, self._deadline = backend, deadline
-        self._name = uuid.uuid4().hex
-        self._running: dict[int, bytes] = {}
-        self._retried: set[int] = set()
-        self._answers: SimpleQueue[tuple[int, Future[bytes]]] = SimpleQueue()
-
-    def top_up(self, tasks: Iterator[tuple[int, bytes]]) -> None:
-        if self._seconds_left() != 0:
-            for index, task in islice(tasks, max(0, self._backend.width - len(self._running))):
-                self._submit(index, task)
-
-    def wait(self) -> tuple[int, Any] | None:
-        while self._running:
-            try:
-                index, answer = self._answers.get(timeout=self._seconds_left())
-            except Empty:
-                break
-            result, task = pickle.loads(answer.result()), self._running.pop(index)
-            if not isinstance(result, Crashed) or index in self._retried:
-                return index, result
-            self._retried.add(index)
-            self._submit(index, task)
-        return None
-
-    def cancel(self) -> None:
-        if self._running:
-            self._backend.cancel(self._name)
-
-    def _submit(self, index: int, task: bytes) -> None:
-        self._running[index] = task
-        future = self._backend.submit(self._name, task)
-        future.add_done_callback(lambda answer: self._answers.put((index, answer)))
-
-    def _seconds_left(self) -> float | None:
-        if self._deadline is None:
-            return None
-        return min(max(0.0, self._deadline - time.monotonic()), 1e9)
 
 
 class _Local:
@@ -185,10 +144,3 @@ def _cluster(address: str, preload: Sequence[str]) -> Backend:
     from lagwise.search.cluster import Cluster
 
     return Cluster(address, preload)
-
-
-def _pack(value: Any) -> bytes:
-    """With cloudpickle, so that classes defined in a script or notebook travel too."""
-    import cloudpickle
-
-    return bytes(cloudpickle.dumps(value, pickle.HIGHEST_PROTOCOL))

@@ -28,9 +28,7 @@ from lagwise.models.blend import members
 from lagwise.search import Workers
 from lagwise.workflows.intervention import interrupt
 from lagwise.workflows.point import holds_counts, reason_for_means
-from lagwise.workflows.running import Stage
-
-_TASK_BYTES = 500 * 2**20  # a fit, and a batch of forecasts
+from lagwise.workflows.running import Stage, assign
 
 
 def read(
@@ -102,7 +100,7 @@ def check(job: Backtest, space: Space, workers: Workers, observer: Observer) -> 
     default = job.repair(space.fill({}))
     if not isinstance(default, str):
         _check_future_covariates(job, default, observer)
-    workers.assign(job, _TASK_BYTES + 4 * job.panel.targets.values.nbytes)
+    assign(job, workers)
     if isinstance(default, str):
         return None
     Stage("Checking", workers, Observer()).run("check", [(default,)])

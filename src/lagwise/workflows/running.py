@@ -8,9 +8,24 @@ from lagwise.core.errors import LagwiseError
 from lagwise.core.forecasts import Origins
 from lagwise.core.observer import Observer
 from lagwise.core.splits import Fold
-from lagwise.evaluation.backtest import Fitted
+from lagwise.evaluation.backtest import Backtest, Fitted
 from lagwise.models.blend import members
+from lagwise.models.families import family
+from lagwise.models.parts import SERIES_EACH
 from lagwise.search import Failure, Workers
+
+_TASK_BYTES = 500 * 2**20  # a fit, and a batch of forecasts
+_FEWEST_SHARED = 3 * SERIES_EACH  # series; with fewer, whole candidates keep the workers busier
+
+
+def assign(job: Backtest, workers: Workers) -> None:
+    """A model that learns from all series needs them all on each worker that fits it. With a model
+    for each of many series, the data stays here, and a task carries only its own series."""
+    kinds = [family(one["family"]) for one in members(job.model)[1]]
+    # Libraries that learn from the whole panel stay in workers, where a crash costs one fit.
+    is_local = all(kind.is_local for kind in kinds) and not job.model.get("also")
+    keep = is_local and len(job.panel.ids) >= _FEWEST_SHARED
+    workers.assign(job, _TASK_BYTES + 4 * job.panel.targets.values.nbytes * (not keep), keep)
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ from lagwise.core.forecasts import (
 from lagwise.core.history import History, read
 from lagwise.core.metrics import METRICS
 from lagwise.core.panel import Panel
+from lagwise.core.sharing import share_out
 from lagwise.features.windows import carried
 from lagwise.models.adapter.building import (
     build,
@@ -43,6 +44,7 @@ from lagwise.models.adapter.building import (
 from lagwise.models.adapter.groups import explain_by_groups
 from lagwise.models.darts_api.series import darts_times
 from lagwise.models.families import family
+from lagwise.models.parts import Part, parts
 from lagwise.models.protocol import Forecaster
 from lagwise.uncertainty.calibration import PRIOR
 from lagwise.uncertainty.quantiles import shape, with_history_band
@@ -81,7 +83,7 @@ class DartsForecaster(Forecaster):
 
     def predict(self, history: History, origins: Origins, bands: bool) -> Forecasts:
         if not self._is_global:
-            point = np.array([self._local(history, origins[[row]]) for row in range(len(origins))])
+            point = self._locals(history.panel, origins)
         elif (point := self._global(history.panel, origins)).ndim == 4:
             made = self._from_quantiles(point[:, self.task.gap :])
             return made if bands else Forecasts.of_points(made.point)
@@ -138,6 +140,16 @@ class DartsForecaster(Forecaster):
     @property
     def _n(self) -> int:
         return self.task.gap + self.task.horizon
+
+    def _locals(self, panel: Panel, origins: Origins) -> Floats:
+        point, pieces = np.empty((len(origins), self._n, len(panel.targets))), parts(panel, origins)
+        for part, made in zip(pieces, share_out(self._on_part, zip(pieces)), strict=True):
+            point[part.rows] = made
+        return point
+
+    def _on_part(self, part: Part) -> list[Floats]:
+        history = History(part.panel)
+        return [self._local(history, part.origins[[row]]) for row in range(len(part.rows))]
 
     def _local(self, history: History, origin: Origins) -> Floats:
         panel, lengths = history.panel, origin.at - history.panel.start[origin.series]

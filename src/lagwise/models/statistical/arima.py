@@ -52,7 +52,7 @@ class FittedArima(Local):
         return self.deviation * np.sqrt(np.cumsum(self.process.responses(n) ** 2))
 
     def described(self, line: Line) -> str:
-        process, ids = self.process, line.timeline.panel.ids
+        process = self.process
         groups = {
             "AR": process.ar,
             "MA": process.ma,
@@ -69,8 +69,7 @@ class FittedArima(Local):
         groups["one-step error deviation"] = [self.deviation]
         listed = [f"{k} {', '.join(f'{c:.4g}' for c in v)}" for k, v in groups.items() if v]
         listed += [f"{s.order} Fourier pairs for the {s.name}" for s in self.regression.seasons]
-        who = line.name + (f" of {ids[line.series]}" if len(ids) > 1 else "")
-        return f"{who}, fitted up to {self.until}: {process.title}; {'; '.join(listed)}."
+        return f"fitted up to {self.until}: {process.title}; {'; '.join(listed)}."
 
     def _parts(self, line: Line, at: int, ahead: Ints) -> tuple[Floats, ...]:
         """The starting level, and what drift, differencing and the ARMA part add to it."""
