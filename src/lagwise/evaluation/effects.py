@@ -27,9 +27,8 @@ def effect_table(panel: Panel, paths: Paths) -> pd.DataFrame:
         )
     table = pd.concat(parts, ignore_index=True)
     times = {name: panel.clock.times(table[name].to_numpy()) for name in ("start", "end")}
-    return table.assign(**times).astype(
-        {"span": "str", "id": "str", "target": "str", "values": int}
-    )
+    ids = pd.Series(table["id"].to_numpy(object), dtype="str")  # None stays missing in pandas 2 too
+    return table.assign(**times, id=ids).astype({"span": "str", "target": "str", "values": int})
 
 
 def effects(table: pd.DataFrame) -> list[Effect]:

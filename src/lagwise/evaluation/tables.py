@@ -72,8 +72,10 @@ def explanation(
     table = keys(panel, gap, picks).take(summed["pick"]).reset_index(drop=True)
     table[_TERM_COLUMNS] = summed[_TERM_COLUMNS]
     table = table.astype(
-        {"feature": "str", "source": "str", "driver": "str", "label": "str", "contribution": float}
+        {"feature": "str", "source": "str", "driver": "str", "contribution": float}
     )
+    # In pandas 2, astype would write "None" for a missing label.
+    table["label"] = pd.Series(table["label"].to_numpy(object), dtype="str")
     return Explanation(table, mixed.method, mixed.notes)
 
 

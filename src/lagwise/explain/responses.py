@@ -138,7 +138,7 @@ def _rows(
             "column": column.name,
             "value": np.nan if column.labels else values,
             "effect": mean.T.ravel(),
-            "label": pd.array(labels, dtype="str"),
+            "label": pd.Series(labels, dtype="str"),
             "low": np.minimum(low, mean).T.ravel(),
             "high": np.maximum(high, mean).T.ravel(),
             "share": np.tile(grid.shares[list(indices)], len(targets)),
