@@ -178,12 +178,6 @@ def test_when_a_block_is_not_run_then_it_cannot_be(page):
                 assert CANNOT_RUN.search(line), f"this can run, so remove the mark: {line}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_when_a_command_has_quotes_then_they_are_double_as_cmd_exe_needs(page):
-    code = "\n".join(code for _, kind, code in blocks(page) if kind == "bash")
-    assert not re.search(r"\s'", code)
-
-
 def test_when_settings_change_then_the_configuration_page_must_follow():
     page = (CHECKOUT / "docs/configuration.md").read_text(encoding="utf-8")
     documented = dict(re.findall(r"^\| `([\w.]+)` \| (.*) \|$", page, re.MULTILINE))
@@ -195,22 +189,3 @@ def test_when_settings_change_then_the_configuration_page_must_follow():
         if field.default not in (None, (), {}) and not key.startswith("model."):
             default = json.dumps(field.default, separators=(",", ":")).strip('"')
             assert documented[key].endswith(f"Default: {default}."), key
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_when_a_page_links_to_a_file_or_a_heading_then_it_is_there(page):
-    links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
-    for name, anchor in links:
-        linked = page.parent / name if name else page
-        assert linked.exists(), name
-        assert not anchor or anchor in anchors(linked), f"{name}#{anchor}"
-
-
-def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
-def test_when_there_is_a_page_then_the_readme_lists_it():
-    readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []

@@ -11,9 +11,9 @@ from cli.shop import quick, run, sales
 
 import lagwise
 from lagwise.api import tracking
-from lagwise.api.outputs import check_output
-from lagwise.core.errors import LagwiseError, describe, install_advice
-from lagwise.core.settings import Settings
+from lagwise.core import errors
+from lagwise.core.errors import LagwiseError
+from lagwise.search import Workers
 
 URI = "postgresql://ann:s3/cr@et@127.0.0.1/runs?x=s3cond"
 COLUMN, STORE = "sprzedaż\x1b[2J", "Łódź\x1b]0;x\x07"
@@ -33,22 +33,19 @@ def refuse_login(run, settings):
 
 @pytest.fixture(scope="module")
 def tuned(tmp_path_factory):
-    """A folder that holds sales.csv and run/, and what the run printed on a cp1252 console."""
-    home = tmp_path_factory.mktemp("safety")
-    table = sales().rename(columns={"sales": COLUMN}).replace({"north": STORE, "south": STORE * 2})
-    table.to_csv(home / "sales.csv", index=False)
-    console = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    """A folder that holds sales.csv and run/, and what the run printed."""
+    home, console = tmp_path_factory.mktemp("safety"), io.StringIO()
+    sales().to_csv(home / "sales.csv", index=False)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(home)
-        patch.setenv("COLUMNS", "200")  # or the table folds a long id over several lines
+        patch.setenv("COLUMNS", "200")  # or the table folds a long path over several lines
         patch.setattr(sys, "stdout", console)
         patch.setattr(tracking, "_log", refuse_login)
         patch.setattr(tracking, "find_spec", lambda name: name)
-        words = quick("sales.csv", f"data.target={COLUMN}", "model=ridge", "run_dir=run")
+        words = quick("sales.csv", "model=ridge", "run_dir=run")
         assert run(*words, "tracking=mlflow", f"tracking.uri={URI}") == 0
-        assert run("command=forecast", "run_dir=run", "out=next.csv") == 0
-        assert run(*words, "--cfg", "job", f"tracking.uri={URI}") == run("--help") == 0
-    return home, console.buffer.getvalue().decode("cp1252")
+        assert run(*words, "--cfg", "job", f"tracking.uri={URI}") == 0
+    return home, console.getvalue()
 
 
 @pytest.mark.parametrize("spelling", ["plain", "dots", "symlink", "folder link", "hard", "case"])
@@ -68,13 +65,15 @@ def test_when_out_is_the_training_file_by_any_name_then_it_is_refused(tuned, ref
     assert "overwrite" in refusal("command=forecast", f"run_dir={tuned[0] / 'run'}", f"out={out}")
 
 
-def test_when_out_is_any_file_of_any_run_then_it_is_refused(tuned):
-    settings = Settings(model={"family": "ridge"})
-    for path in files(tuned[0] / "run"):
+def test_when_out_is_any_file_of_another_run_then_it_is_refused(tuned, refusal):
+    shutil.copytree(tuned[0] / "run", "other")
+    for path in files("other"):
         if not path.name.startswith("."):
-            with pytest.raises(LagwiseError, match="overwrite"):
-                check_output(path, settings)
-    check_output(tuned[0] / "run/next.csv", settings)
+            Path("link.csv").unlink(missing_ok=True)
+            Path("link.csv").symlink_to(path)
+            said = refusal("command=forecast", f"run_dir={tuned[0] / 'run'}", "out=link.csv")
+            assert "overwrite" in said
+    assert run("command=forecast", "run_dir=other", "out=other/next.csv") == 0
 
 
 def test_when_a_run_moved_with_its_data_then_the_data_is_still_kept(tuned, refusal):
@@ -147,10 +146,19 @@ def test_when_an_estimator_is_given_a_key_then_it_is_refused_before_it_can_be_sa
     assert "environment variables" in message and "s3cret" not in message
 
 
-def test_when_names_hold_control_codes_or_polish_then_a_cp1252_console_shows_escapes(tuned):
-    assert r"sprzeda\u017c\x1b[2J" in tuned[1]
-    assert r"\u0141ód\u017a\x1b]0;x\x07" in tuned[1]
-    assert not {"\x1b", "\x07"} & set(tuned[1])
+def test_when_names_hold_control_codes_or_polish_then_a_cp1252_console_shows_escapes(monkeypatch):
+    table = sales().rename(columns={"sales": COLUMN}).replace({"north": STORE, "south": STORE * 2})
+    table.to_csv("sales.csv", index=False)
+    console = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    monkeypatch.setenv("COLUMNS", "200")  # or the table folds a long id over several lines
+    monkeypatch.setattr(sys, "stdout", console)
+    words = quick("sales.csv", f"data.target={COLUMN}", "model=ridge", "run_dir=run")
+    assert run(*words) == run("command=forecast", "run_dir=run") == 0
+    assert run(*words, "--cfg", "job") == run("--help") == 0
+    printed = console.buffer.getvalue().decode("cp1252")
+    assert r"sprzeda\u017c\x1b[2J" in printed
+    assert r"\u0141ód\u017a\x1b]0;x\x07" in printed
+    assert not {"\x1b", "\x07"} & set(printed)
 
 
 def test_when_an_error_names_a_column_then_its_control_codes_are_inert(refusal):
@@ -173,10 +181,10 @@ def test_when_openmp_is_missing_then_the_remedy_is_given(monkeypatch):
     def fail(_):
         raise missing
 
-    monkeypatch.setattr("lagwise.workflows.report.open_run", fail)
-    assert "brew install libomp" in describe(missing)
+    monkeypatch.setattr("lagwise.store.RunFolder.load", fail)
     with pytest.raises(LagwiseError, match="brew install libomp"):
         lagwise.load("run")
+    assert "brew install libomp" in errors.describe(missing)
 
 
 @pytest.mark.parametrize(
@@ -201,4 +209,7 @@ def test_when_an_extra_is_missing_then_the_advice_names_this_copys_source(
         text = json.dumps(origin).replace("HERE", record.parent.as_uri())
         (record / "direct_url.json").write_text(text)
     monkeypatch.syspath_prepend(record.parent)
-    assert install_advice("dask").endswith(expected.replace("HERE", str(record.parent)))
+    monkeypatch.setattr("lagwise.search.workers.find_spec", lambda name: None)
+    with pytest.raises(LagwiseError) as refused:
+        Workers(None, 1, "127.0.0.1:1")
+    assert str(refused.value).endswith(expected.replace("HERE", str(record.parent)))

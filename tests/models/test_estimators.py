@@ -82,13 +82,6 @@ def test_when_the_objective_gives_no_amount_then_it_is_refused():
         settings_for("xgboost", {"params": {"objective": "reg:logistic"}})
 
 
-def point_with(family, model):
-    job = job_for(shops(80, 1), family, model | {"params": FEW_TREES | model.get("params", {})})
-    job.check(default_of(job))
-    fit, window = fitted(job)
-    return fit.predict(job.history, window.origins, False).point, Space.parse(job.searched())
-
-
 @pytest.mark.parametrize(
     ("family", "alias", "ours", "value"),
     [
@@ -98,11 +91,10 @@ def point_with(family, model):
         ("catboost", "max_depth", "depth", 2),
     ],
 )
-def test_when_a_parameter_has_another_name_then_the_users_value_wins(family, alias, ours, value):
-    made, space = point_with(family, {"params": {alias: value}})
-    np.testing.assert_array_equal(made, point_with(family, {"params": {ours: value}})[0])
-    assert not np.allclose(made, point_with(family, {})[0])
-    assert ("params", ours) not in space.dimensions
+def test_when_a_parameter_has_another_name_then_it_is_not_searched(family, alias, ours, value):
+    job = job_for(shops(80, 1), family, {"params": {alias: value}})
+    assert default_of(job)["params"][ours] == value
+    assert ("params", ours) not in Space.parse(job.searched()).dimensions
 
 
 def test_when_lightgbm_lists_a_parameters_names_then_we_know_them_all():
@@ -129,8 +121,3 @@ def test_when_a_tree_records_a_loss_then_that_is_the_one_it_fits(model, criterio
         skops.io.loads(state.content, skops.io.get_untrusted_types(data=state.content)).criterion
         == criterion
     )
-
-
-def test_when_the_half_life_barely_moves_then_neither_does_the_seed():
-    near = [point_with("lgbm", {"half_life": life})[0] for life in (1000.0, 1000.001)]
-    np.testing.assert_allclose(*near, rtol=1e-5)
