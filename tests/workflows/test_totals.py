@@ -157,6 +157,10 @@ def test_when_the_report_is_drawn_then_it_scores_each_level_and_leads_down_to_th
     pane = page.select_one("#totals .pane")
     levels = [row.td.text for row in pane.select("table.levels tbody tr")]
     assert levels == ["total", "region", "size", "region/size", "series"]
+    total = winner.outcome.levels.iloc[0]
+    shown = pane.select("table.levels tbody td")[2]
+    gain = 1 - total["rmsse"] / total["seasonal_naive_rmsse"]
+    assert float(shown["data-value"]) == pytest.approx(gain)
     series = pane.select(".tree div > span:first-child:-soup-contains('s1')")[-1]
     above = [one.summary.button.text for one in series.find_parents("details")]
     assert above == [r"region=south/size=a\/b", r"size=a\/b", "total"]

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from forecasts import COVARIATES, FEW_TREES, default_of, job_for, settings_for, shops, tuned
 
+import lagwise
 from lagwise.core.errors import LagwiseError
 from lagwise.core.settings.whatif import WhatIfSettings
 from lagwise.store import RunFolder
@@ -95,3 +96,9 @@ def test_when_the_run_classifies_then_each_class_has_its_change_in_probability(t
     np.testing.assert_allclose(busy["point"], forecast(winner, table=edited).table["p_busy"])
     np.testing.assert_allclose(busy["base"], winner.outcome.forecast["p_busy"])
     assert busy["change"].mean() > 0
+
+
+def test_when_a_run_is_asked_then_how_its_data_was_read_is_no_warning(winner):
+    notes = lagwise.load(winner.folder.path).whatif(scale={"price": 0.9}).attrs["notes"]
+    assert winner.outcome.panel.notes and not set(notes) & set(winner.outcome.panel.notes)
+    assert NO_CAUSE in notes

@@ -160,7 +160,11 @@ class Run:
             from lagwise.workflows.whatif import whatif
 
             asked = WhatIfSettings.checked({"set": set or {}, "scale": scale or {}})
-            return whatif(self._current, asked, *self._newer(data, settings))
+            winner = self._current
+            table = whatif(winner, asked, *self._newer(data, settings))
+            reading = winner.history.panel.notes  # these say nothing of the scenario
+            table.attrs["notes"] = [note for note in table.attrs["notes"] if note not in reading]
+            return table
 
     def update(
         self,

@@ -1,8 +1,12 @@
-"""Numbers of steps, in the units that a reader thinks in."""
+"""Counts, lists and numbers of steps, as a reader says them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 DAY = 86_400
+# Spelled out, since the calendar module's names follow the locale.
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _UNITS = (
     ("year", 365.25 * DAY),
     ("quarter", 91.31 * DAY),
@@ -15,6 +19,16 @@ _UNITS = (
 )
 
 
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}" + ("" if amount == 1 or noun.endswith("series") else "s")
+
+
+def first_of(names: Sequence[str], most: int = 8) -> str:
+    """Such as "a, b and 3 more"."""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
 @dataclass(frozen=True)
 class Words:
     step_seconds: float | None
@@ -24,6 +38,15 @@ class Words:
         """What one step is called: "hour", or "step" where it has no name."""
         seconds = self.step_seconds or 0
         return next((name for name, size in _UNITS if abs(seconds / size - 1) < 0.02), "step")
+
+    @property
+    def step(self) -> str:
+        """The `unit`, or else a name such as "15-minute step"."""
+        seconds = self.step_seconds
+        if self.unit != "step" or not seconds:
+            return self.unit
+        whole = (f"{seconds // n:.0f}-{name} step" for name, n in _UNITS[3:] if not seconds % n)
+        return next(whole, "step")
 
     def span(self, steps: int) -> str:
         """Such as "7 days" for 168 hourly steps."""

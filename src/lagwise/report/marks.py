@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from lagwise.core.clock import Clock
+from lagwise.report import words
 from lagwise.report.chart import Spec
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 BLUE, ORANGE, SKY, AMBER = "#0072b2", "#d55e00", "#56b4e9", "#e69f00"
 INK, MUTED, GREY, RULE = "#1b2733", "#566472", "#98a4b0", "#e4e8ec"
-GREEN, PINK, YELLOW = "#009e73", "#cc79a7", "#f0e442"
+GREEN, PINK = "#009e73", "#cc79a7"
 RAMP = ["#eef5fa", SKY, BLUE, "#06304d"]
 HEIGHT = 220
 FIGURE_WIDTH = 760  # of a picture saved without a browser
@@ -165,11 +166,15 @@ def number_tips(**titles: str) -> list[Spec]:
 
 def time_axis(clock: Clock) -> Spec:
     """For a `time` field of values from `ticks`."""
-    return date_axis(clock.timezone) if clock.has_dates else whole("time", "Time")
+    if not clock.has_dates:
+        return whole("time", "Time")
+    return date_axis(clock.timezone, words.resolution(clock))
 
 
-def date_axis(timezone: str | None) -> Spec:
-    axis = {"labelExpr": _TIME_LABEL, "tickCount": {"expr": "max(4, width / 90)"}}
+def date_axis(timezone: str | None, step_seconds: float) -> Spec:
+    """With no more ticks than steps, so that none falls at noon between two days."""
+    steps = f"max(1, span(domain('x')) / {max(1, 1000 * step_seconds):.0f})"
+    axis = {"labelExpr": _TIME_LABEL, "tickCount": {"expr": f"min(max(4, width / 90), {steps})"}}
     title = f"Time ({timezone})" if timezone else None
     return {
         "field": "time",

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from lagwise.core.words import DAY
 from lagwise.report import bands, html, marks
 from lagwise.report.chart import Chart, Control, Pane, Spec
 
@@ -89,4 +90,5 @@ def _times(times: pd.Index) -> tuple[Spec, pd.Index]:
     if not isinstance(distinct, pd.DatetimeIndex):
         return marks.whole("time", "Time"), distinct.astype(str)[codes]
     zone = str(distinct.tz) if distinct.tz else None
-    return marks.date_axis(zone), distinct.tz_localize(None).astype(str)[codes]
+    step = distinct.sort_values().diff().min().total_seconds() if len(distinct) > 1 else DAY
+    return marks.date_axis(zone, step), distinct.tz_localize(None).astype(str)[codes]

@@ -11,12 +11,11 @@ import pandas as pd
 
 from lagwise.core.clock import Clock
 from lagwise.core.metrics import METRICS
-from lagwise.core.words import DAY
+from lagwise.core.words import DAY, Words
+from lagwise.core.words import count as count
 
 MISSING = "–"
 BENCHMARK = "benchmark"  # the baseline that is the user's own forecast
-_UNITS = {1: "second", 60: "minute", 3600: "hour", DAY: "day", 7 * DAY: "week"}
-_UNEVEN_UNITS = {30.4: "month", 91.3: "quarter", 365.25: "year"}  # by mean length in days
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -100,10 +99,6 @@ def cell(content: Any) -> str:
     return content if isinstance(content, str) else number(content, 4)
 
 
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}" + ("" if amount == 1 or noun.endswith("series") else "s")
-
-
 def listing(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
@@ -129,32 +124,24 @@ def setting(value: Any) -> str:
 
 def step_unit(clock: Clock) -> str:
     """What one step is called: "hour", "quarter", "15-minute step" or just "step"."""
-    seconds = clock.step_seconds
-    if seconds is None:
-        return "event" if clock.has_events else "step"
-    if clock.freq == "B":
-        return "business day"
-    for days, name in _UNEVEN_UNITS.items():
-        if abs(seconds / DAY / days - 1) < 0.01:
-            return name
-    for length, name in reversed(_UNITS.items()):
-        if seconds % length == 0:
-            return name if seconds == length else f"{seconds // length:.0f}-{name} step"
-    return "step"
+    if clock.has_events:
+        return "event"
+    return "business day" if clock.freq == "B" else Words(clock.step_seconds).step
 
 
 def moment(time: Any, clock: Clock) -> str:
     """A time, no finer than the data's own steps."""
     if not isinstance(time, pd.Timestamp):
         return str(time)
-    seconds = _step_seconds(clock)
+    seconds = resolution(clock)
     if seconds >= DAY:
         return f"{time:%Y-%m-%d}"
     return f"{time:%Y-%m-%d %H:%M}" if seconds >= 60 else str(time.tz_localize(None))
 
 
 @functools.lru_cache(maxsize=8)
-def _step_seconds(clock: Clock) -> float:
+def resolution(clock: Clock) -> float:
+    """The seconds between times that can be told apart."""
     if clock.events is not None:  # the coarsest unit that all of their times fall on
         return math.gcd(*clock.events) / 1e6
     return clock.step_seconds or 0.0
