@@ -134,3 +134,17 @@ def test_when_the_last_rows_have_no_target_then_no_other_language_is_loaded(read
     for order in (["date", "store", "sales", "price"], ["store", "date", "sales", "price"]):
         read(table[order].to_csv(index=False), time="date", id="store", target="sales")
     assert months._vocabulary.cache_info().currsize <= 1
+
+
+@pytest.mark.parametrize(
+    ("saved", "named"), [("cp1250", "cp1250"), ("utf-8-sig", "UTF8"), ("utf-16-be", "utf-16-be")]
+)
+def test_when_an_encoding_is_named_then_it_is_used(read, sales, saved, named):
+    content = sales.replace({"Genève": "Łódź"}).to_csv(index=False).encode(saved)
+    assert read(content, encoding=named, time="date").ids == ("Zürich", "Łódź")
+
+
+@pytest.mark.parametrize("named", ["utf-8", "no-such"])
+def test_when_the_named_encoding_does_not_fit_then_no_other_is_guessed(read, sales, named):
+    with pytest.raises(LagwiseError, match=r"data\.encoding"):
+        read(sales.to_csv(index=False).encode("cp1252"), encoding=named)

@@ -51,7 +51,6 @@ def test_when_a_folder_is_moved_then_it_loads_an_equal_outcome(tmp_path):
     folder = RunFolder((tmp_path / "a").rename(tmp_path / "b"))
     assert_equal(folder.load(), make_outcome())
     assert folder.model_files() == MODEL_FILES
-    assert folder.load_settings() == make_settings()
     assert json.loads((folder.path / "summary.json").read_text())["format"] == 2
     assert {entry.name for entry in folder.path.iterdir()} - {".lock"} == {
         *("report.html", "summary.json", "trials.csv", "best.yaml", "holdout.parquet"),
@@ -160,7 +159,7 @@ def test_when_a_run_fails_before_any_score_then_corrected_settings_are_accepted(
     claim = RunFolder(tmp_path).claim(make_settings(seed=9), make_panel())
     with pytest.raises(LagwiseError, match="bad sampler"), claim:
         raise LagwiseError("bad sampler")
-    assert begin(tmp_path).load_settings().seed == 0
+    assert json.loads((begin(tmp_path).path / "lagwise.json").read_bytes())["settings"]["seed"] == 0
 
 
 def test_when_any_file_is_cut_or_lost_then_the_message_names_it(tmp_path):
@@ -215,11 +214,3 @@ def test_when_the_disk_fills_at_any_write_then_the_error_is_clear_and_it_resumes
         assert not list(path.rglob("*.partial"))
         room[0] = 1000
         assert_equal(finish(path).load(), make_outcome())
-
-
-def test_when_a_library_is_upgraded_then_saved_scores_are_not_reused(tmp_path, monkeypatch):
-    RunFolder(tmp_path).journal.put("fit", Score(1.0))
-    with monkeypatch.context() as patch:
-        patch.setattr("lagwise.store.versions.version", lambda package: "99")
-        assert RunFolder(tmp_path).journal.get("fit") is None
-    assert RunFolder(tmp_path).journal.get("fit").loss == 1

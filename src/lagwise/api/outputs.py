@@ -3,7 +3,7 @@
 import json
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,25 +13,24 @@ from lagwise.core.errors import LagwiseError
 from lagwise.core.settings import Settings
 from lagwise.core.settings.base import flatten
 
-_MARKER = "lagwise.json"
-_RUN_FILES = (
-    *(_MARKER, "summary.json", "best.yaml", "report.html", "holdout.parquet", "shap.parquet"),
-    *("forecast.csv", "trials.csv", "totals.csv", "responses.csv", "record", "model", "journal"),
-    *("paths.parquet", "live"),
-    *(f"effect_{name}.csv" for name in ("steps", "periods", "totals", "placebos")),
-)
-
 
 def check_output(out: Path, settings: Settings) -> None:
     """Refuse to write `out` over a file that these settings or their run read, or a run's own.
 
     Every setting whose name ends in `path` is an input.
     """
-    runs = [folder for folder in _real(out).parents if (folder / _MARKER).is_file()]
+    from lagwise.store.schema import BEST, MARKER, OWN_FILES  # loads pandas, so only if needed
+
+    runs = [folder for folder in _real(out).parents if (folder / MARKER).is_file()]
     runs += [Path(settings.run_dir).expanduser()] if settings.run_dir else []
     kept = _inputs(settings.model_dump())
     for folder in runs:
-        kept += [*(folder / name for name in _RUN_FILES), *_stored_inputs(folder)]
+        kept += [folder / name for name in OWN_FILES]
+        # The marker has each path as it was typed, and best.yaml where it then led.
+        with suppress(OSError, ValueError):  # opening the run reports a missing or damaged one
+            kept += _inputs(json.loads((folder / MARKER).read_bytes()))
+        with suppress(LagwiseError):
+            kept += _inputs(read_config(folder / BEST))
     keep_files(out, kept)
 
 
@@ -48,14 +47,6 @@ def keep_files(out: Path, kept: Iterable[Path]) -> None:
 def _inputs(values: Mapping[str, Any]) -> list[Path]:
     paths = (text for key, text in flatten(values) if key.endswith("path") and text)
     return [Path(str(text)).expanduser() for text in paths]
-
-
-def _stored_inputs(folder: Path) -> Iterator[Path]:
-    """The marker has each path as it was typed, and best.yaml where it then led."""
-    with suppress(OSError, ValueError):  # opening the run reports a missing or damaged one
-        yield from _inputs(json.loads((folder / _MARKER).read_bytes()))
-    with suppress(LagwiseError):
-        yield from _inputs(read_config(folder / "best.yaml"))
 
 
 def _is_within(target: Path, kept: Path) -> bool:

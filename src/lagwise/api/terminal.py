@@ -14,11 +14,10 @@ from lagwise.core.observer import Observer
 from lagwise.core.redaction import printable
 from lagwise.core.settings import Settings
 from lagwise.core.splits import Fold, Splits
+from lagwise.core.words import count, first_of
 
 if TYPE_CHECKING:
     from lagwise.core.panel import Panel
-
-_NAMES_SHOWN = 8
 
 
 class Terminal(Observer):
@@ -91,14 +90,14 @@ def _overview(settings: Settings, panel: Panel, splits: Splits) -> dict[str, str
         "Data": panel.source,
         "Series": f"{len(panel.ids):,}, from {first} to {last}",
         "Frequency": f"{panel.clock.freq}; seasons: {seasons}",
-        "Classes": _names(panel.classes),
-        "Target": _names(panel.targets.names),
-        "Past covariates": _names(panel.past.names),
-        "Future covariates": _names(panel.future.names),
-        "Static covariates": _names(panel.static.names),
-        "Horizon": _count(splits.horizon, "step"),
+        "Classes": first_of(panel.classes),
+        "Target": first_of(panel.targets.names),
+        "Past covariates": first_of(panel.past.names),
+        "Future covariates": first_of(panel.future.names),
+        "Static covariates": first_of(panel.static.names),
+        "Horizon": count(splits.horizon, "step"),
         "Model": f"{settings.model['family']}, {budget}, scored by {settings.metric}",
-        "Backtest": f"{_count(len(splits.folds), 'fold')}, {_span(splits.folds, panel, splits)}",
+        "Backtest": f"{count(len(splits.folds), 'fold')}, {_span(splits.folds, panel, splits)}",
         "Holdout": _span(splits.holdout, panel, splits),
         "Folder": settings.run_dir or "",
     }
@@ -111,19 +110,10 @@ def _span(folds: tuple[Fold, ...], panel: Panel, splits: Splits) -> str:
     start, stop = min(origins) + splits.gap, max(origins) + splits.gap + splits.horizon
     anchors = splits.anchors(panel)
     if anchors.min() != anchors.max():
-        return f"{_count(len(origins), 'origin')}, from {-start} steps before each series' end"
+        return f"{count(len(origins), 'origin')}, from {-start} steps before each series' end"
     first, last = _times(panel, int(anchors[0]) + start, int(anchors[0]) + stop - 1)
-    return f"{_count(len(origins), 'origin')}, forecasting {first} to {last}"
+    return f"{count(len(origins), 'origin')}, forecasting {first} to {last}"
 
 
 def _times(panel: Panel, *positions: int) -> list[str]:
     return list(panel.clock.times(np.array(positions)).astype(str))
-
-
-def _names(names: tuple[str, ...]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

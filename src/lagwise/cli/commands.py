@@ -40,10 +40,8 @@ def counterfactual(settings: Settings) -> None:
 
 def forecast(settings: Settings) -> None:
     out = _out(settings, _run_dir(settings), _TABLES, "next.csv")
-    run, given = (
-        _open(settings),
-        settings.data.model_dump(exclude_unset=True) | {"refit": settings.refit},
-    )
+    run = _open(settings)
+    given = settings.data.model_dump(exclude_unset=True) | {"refit": settings.refit}
     asked = settings.totals if settings.totals.is_set else run.settings.totals
     for name in ("totals",) * asked.is_set + ("paths",) * bool(settings.paths):
         check_output(beside(out, name), settings)
@@ -76,11 +74,9 @@ def whatif(settings: Settings) -> None:
 
     if out.suffix.lower() == ".html":
         write_text(render_whatif(tables["scenario"], tables["scenario"].attrs["notes"]), out)
-    show_tables(
-        tables,
-        {"scenario": out} if out.suffix.lower() == ".html" else write_tables(tables, out),
-        terminal,
-    )
+        show_tables(tables, {"scenario": out}, terminal)
+    else:
+        show_tables(tables, write_tables(tables, out), terminal)
 
 
 def explain(settings: Settings) -> None:
@@ -153,9 +149,7 @@ def _open(settings: Settings) -> Run:
                 "tune again with the new value."
             )
     if settings.command == "report" and settings.data.path not in (None, run.settings.data.path):
-        raise LagwiseError(
-            f"command={settings.command} works on the run's own data. Leave data.path out."
-        )
+        raise LagwiseError("command=report works on the run's own data. Leave data.path out.")
     return run
 
 

@@ -13,6 +13,7 @@ from lagwise.cli.sweep_job import SweepJob
 from lagwise.core.arrays import Floats
 from lagwise.core.metrics import METRICS
 from lagwise.core.outcome import Outcome
+from lagwise.core.words import count
 
 COLUMNS = [
     *("job", "link", "group", "rank", "tied", "model", "overrides", "metric", "score", "std"),
@@ -73,7 +74,7 @@ def _finished_row(job: SweepJob, outcome: Outcome) -> dict[str, Any]:
         "link": f"{job.name}/report.html",
         "group": (
             f"{', '.join(outcome.panel.targets.names[:3])}: horizon {splits.horizon}, "
-            f"{METRICS[metric].title} on {len(splits.folds)} fold{'s' * (len(splits.folds) != 1)}"
+            f"{METRICS[metric].title} on {count(len(splits.folds), 'fold')}"
         ),
         "model": winner.description,
         "overrides": job.label,

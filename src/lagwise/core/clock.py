@@ -58,6 +58,10 @@ class Clock:
             grid = grid.tz_convert(self.timezone or "UTC")
         return grid[np.asarray(positions, dtype=np.int64) - low]
 
+    def wall_times(self, positions: Ints) -> pd.DatetimeIndex:
+        """Dates and times as a local clock shows them, with no time zone."""
+        return pd.DatetimeIndex(self.times(positions)).tz_localize(None)
+
     @cached_property
     def _event_times(self) -> pd.Index:
         ticks = np.array(self.events, dtype=np.int64)

@@ -5,6 +5,7 @@ from pydantic import BaseModel
 
 LEVEL = 0.95  # of every interval of an effect
 AMOUNTS = ["observed", "expected", "excess", "low", "high"]
+SPANS = {"steps": "step", "periods": "period", "totals": "whole", "placebos": "placebo"}  # by table
 
 
 class Effect(BaseModel):
@@ -38,10 +39,9 @@ def effect_tables(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
         chosen = table[(table["span"] == span) & (table["id"].notna() | (span == "placebo"))]
         return chosen.drop(columns="span").reset_index(drop=True)
 
-    steps = rows("step").rename(columns={"start": "timestamp"})
-    return {
+    tables = {name: rows(span) for name, span in SPANS.items()}
+    steps = tables["steps"].rename(columns={"start": "timestamp"})
+    return tables | {
         "steps": steps[["id", "target", "timestamp", *AMOUNTS]],
-        "periods": rows("period"),
-        "totals": rows("whole"),
-        "placebos": rows("placebo").drop(columns="id"),
+        "placebos": tables["placebos"].drop(columns="id"),
     }

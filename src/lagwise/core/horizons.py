@@ -26,25 +26,25 @@ def shifted(span: str, times: pd.DatetimeIndex, count: int = 1) -> pd.DatetimeIn
 
 def positions_of(clock: Clock, times: pd.DatetimeIndex) -> Ints:
     """The first position at or after each wall-clock time."""
-    first, seconds = _wall(clock, np.zeros(1, dtype=int))[0], clock.step_seconds or 1
+    first, seconds = clock.wall_times(np.zeros(1, dtype=int))[0], clock.step_seconds or 1
     reach = (times.max() - first).total_seconds() / seconds
-    grid = _wall(clock, np.arange(max(0, int(1.2 * reach)) + 8))  # steps may be uneven
+    grid = clock.wall_times(np.arange(max(0, int(1.2 * reach)) + 8))  # steps may be uneven
     return np.searchsorted(np.maximum.accumulate(grid.to_numpy()), times.to_numpy())
 
 
 def steps_from(span: str, clock: Clock, firsts: Ints) -> Ints:
     """How many steps the span holds when it begins at each of these positions."""
     distinct, which = np.unique(firsts, return_inverse=True)
-    return np.asarray(positions_of(clock, shifted(span, _wall(clock, distinct))) - distinct)[which]
+    ends = positions_of(clock, shifted(span, clock.wall_times(distinct)))
+    return np.asarray(ends - distinct)[which]
 
 
 def earlier_starts(span: str, clock: Clock, first: int, count: int) -> Ints:
     """Where the spans before one that begins at `first` begin, back to back and latest first."""
-    start = _wall(clock, np.array([first]))
+    start = clock.wall_times(np.array([first]))
     times = pd.DatetimeIndex([shifted(span, start, -back)[0] for back in range(1, count + 1)])
-    return positions_of(
-        clock, times[times >= _wall(clock, np.zeros(1, dtype=int))[0]].append(start)
-    )[:-1]
+    inside = times[times >= clock.wall_times(np.array([0]))[0]]
+    return positions_of(clock, inside.append(start))[:-1]
 
 
 def resolve(span: str, clock: Clock, end: int) -> tuple[int, str | None]:
@@ -53,7 +53,7 @@ def resolve(span: str, clock: Clock, end: int) -> tuple[int, str | None]:
         raise LagwiseError(
             f"horizon={span} needs dates a regular step apart. Give a number of steps."
         )
-    start = _wall(clock, np.array([end]))
+    start = clock.wall_times(np.array([end]))
     length = (shifted(span, start) - start)[0].total_seconds() / clock.step_seconds
     if not 0.85 <= length <= _MOST_STEPS:
         raise LagwiseError(
@@ -70,7 +70,3 @@ def inside(task: Task, clock: Clock, at: Ints) -> Bools:
     if task.span is None or not len(at):
         return np.ones((len(at), task.horizon), dtype=bool)
     return np.arange(task.horizon) < steps_from(task.span, clock, at + task.gap)[:, None]
-
-
-def _wall(clock: Clock, positions: Ints) -> pd.DatetimeIndex:
-    return pd.DatetimeIndex(clock.times(positions)).tz_localize(None)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from lagwise.core.arrays import Bools, Ints
 from lagwise.core.clock import Clock
@@ -67,5 +66,4 @@ def _periods(over: int | str | None, clock: Clock, first: int, horizon: int) -> 
     name, days = _PERIODS[str(over)]
     longest = 2 * int(days * DAY / (clock.step_seconds or DAY)) + 2
     positions = np.arange(first - longest, first + horizon + 1)
-    times = pd.DatetimeIndex(clock.times(positions)).tz_localize(None)
-    return positions, times.to_period(name).asi8
+    return positions, clock.wall_times(positions).to_period(name).asi8

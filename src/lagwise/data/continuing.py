@@ -10,12 +10,13 @@ from lagwise.core.arrays import Floats, Ints
 from lagwise.core.clock import Clock
 from lagwise.core.errors import LagwiseError
 from lagwise.core.panel import Panel
+from lagwise.data import columns
 from lagwise.data.frequency import step_ticks, ticks
 from lagwise.data.limits import MAX_STEPS, check_grid_size, check_limit
 from lagwise.data.reading import without_empty_series
 from lagwise.data.table import listing
 
-TIMED = ("targets", "past", "future", "closed", "ignored", "benchmark")
+TIMED = ("targets", *columns.TIMED)
 
 
 def continued(new: Panel, run: Panel, horizon: int) -> Panel:

@@ -157,12 +157,10 @@ def _utf8(path: Path, encoding: str | None) -> bytes:
             check_text_size(size)
     with get_handle(path, "rb", compression="infer", is_text=False) as opened:
         raw = opened.handle.read()
-    text = (
-        raw.decode(encoding)
-        if encoding
-        else UnicodeDammit(raw, user_encodings=ENCODINGS).unicode_markup
-    )
-    return (text or "").removeprefix("\ufeff").encode()
+    decoded = UnicodeDammit(raw, user_encodings=[encoding] if encoding else ENCODINGS)
+    if encoding and len(decoded.tried_encodings) > 1:
+        raise LagwiseError(f"{path.name} is not text in {encoding}. Correct data.encoding.")
+    return (decoded.unicode_markup or "").encode()
 
 
 def _head(content: bytes, delimiter: str) -> tuple[list[list[str]], list[int]]:

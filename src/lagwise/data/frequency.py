@@ -10,10 +10,9 @@ from pandas.tseries.frequencies import to_offset
 from lagwise.core.arrays import Ints
 from lagwise.core.clock import Clock
 from lagwise.core.errors import LagwiseError
+from lagwise.core.words import MONTHS, WEEKDAYS
 
 DAY = 86_400_000_000  # stamps are counted in microseconds
-MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
-WEEKDAYS = ["MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"]
 UNITS = {
     "s": ("s", "sec", "second", "seconds"),
     "min": ("t", "min", "minute", "minutes"),
@@ -85,7 +84,7 @@ def infer_freq(times: pd.Index, gaps: Ints) -> str | int:
         if ((times.day == 15) | times.is_month_end).all():
             return "SME-15"
     if gap % (7 * DAY) == 0:
-        weekday = WEEKDAYS[np.bincount(times.dayofweek).argmax()]
+        weekday = WEEKDAYS[np.bincount(times.dayofweek).argmax()].upper()
         return str(to_offset(f"{gap // (7 * DAY)}W-{weekday}").freqstr)
     if gap == DAY and times.dayofweek.max() < 5 and (times[-1] - times[0]).days > 7:
         return "B"
@@ -110,9 +109,9 @@ def _monthly(times: pd.DatetimeIndex, months: int) -> str:
             business, edge = "B", "S"
     month = int(np.bincount(times.month).argmax()) - 1
     if months % 12 == 0:
-        name = f"{months // 12}{business}Y{edge}-{MONTHS[month]}"
+        name = f"{months // 12}{business}Y{edge}-{MONTHS[month].upper()}"
     elif months == 3:
-        name = f"{business}Q{edge}-{MONTHS[month % 3 + (9 if edge == 'E' else 0)]}"
+        name = f"{business}Q{edge}-{MONTHS[month % 3 + (9 if edge == 'E' else 0)].upper()}"
     else:
         name = f"{months}{business}M{edge}"
     return str(to_offset(name).freqstr)

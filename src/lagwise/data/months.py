@@ -9,8 +9,9 @@ from typing import Literal
 import pandas as pd
 from babel.dates import get_day_names, get_month_names
 
+from lagwise.core.words import MONTHS
+
 _LANGUAGES = "en de de_AT fr es it pt nl sv da nb fi pl cs sk hu ro hr sl tr el ru uk bg id ca"
-_ENGLISH = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _WIDTHS: tuple[Literal["wide", "abbreviated"], ...] = ("wide", "abbreviated")
 _CONTEXTS: tuple[Literal["format", "stand-alone"], ...] = ("format", "stand-alone")
 _WORD = re.compile(r"([^\W\d_]{3,})\.?")
@@ -48,7 +49,7 @@ def _vocabulary(language: str) -> dict[str, str]:
         for number, name in get_month_names(width, context, language).items():
             word = _plain(name.split()[-1])
             for length in range(3, len(word) + 1):
-                months.setdefault(word[:length], set()).add(_ENGLISH[number - 1])
+                months.setdefault(word[:length], set()).add(MONTHS[number - 1])
     return days | {word: min(own) for word, own in months.items() if len(own) == 1}
 
 

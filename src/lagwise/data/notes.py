@@ -6,6 +6,7 @@ import numpy as np
 
 from lagwise.core.panel import Panel
 from lagwise.core.settings.data import DataSettings
+from lagwise.core.words import first_of
 from lagwise.data.roles import without_role
 from lagwise.data.rows import Rows
 from lagwise.data.table import Table, listing
@@ -74,5 +75,4 @@ def describe_gaps(panel: Panel) -> Iterator[str]:
         if count
     ]
     if gaps:
-        rest = f" and {len(gaps) - 8} more columns" if len(gaps) > 8 else ""
-        yield f"Missing covariate values: {', '.join(gaps[:8])}{rest}."
+        yield f"Missing covariate values: {first_of(gaps)}."

@@ -10,12 +10,11 @@ import pandas as pd
 from lagwise.core.arrays import Bools
 from lagwise.core.errors import LagwiseError, suggest
 from lagwise.core.panel import folded
+from lagwise.core.words import first_of
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:
-    quoted = [repr(name) for name in names]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    return first_of([repr(name) for name in names], most)
 
 
 @dataclass(frozen=True, eq=False)

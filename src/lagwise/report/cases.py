@@ -36,11 +36,10 @@ def next_forecasts(view: View, table: pd.DataFrame) -> Pane:
 
 def worst_misses(view: View, table: pd.DataFrame) -> Pane:
     explained = table.drop_duplicates(FORECAST)[FORECAST]
-    rows = view.scored[view.scored["series"].isin(explained["series"])].merge(explained)
+    scored = view.scored.assign(miss=view.misses())
+    rows = scored[scored["series"].isin(explained["series"])].merge(explained)
     if rows.empty:
         return Pane({})
-    scale = rows["scale"].where(rows["scale"] > 0) if view.error_metric == "mase" else 1
-    rows = rows.assign(miss=(rows["point"] - rows["actual"]).abs() / scale)
     chosen = rows.sort_values("miss", ascending=False, kind="stable").head(WORST_MISSES)
     names = [
         f"{_describe(view, row)} · actual {row.get('happened') or words.value(row['actual'])}"

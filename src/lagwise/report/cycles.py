@@ -5,11 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lagwise.core.arrays import Ints
-from lagwise.core.words import DAY
+from lagwise.core.words import DAY, MONTHS, WEEKDAYS
 from lagwise.report.view import View
-
-_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +33,9 @@ def cycles(view: View) -> dict[str, Cycle]:
     if seconds < DAY:
         found["hour"] = cycle("hour", tuple(f"{hour:02}" for hour in range(24)), times.hour, 1)
     if seconds < 2 * DAY:
-        found["weekday"] = cycle("weekday", _WEEKDAYS, times.dayofweek, 7)
+        found["weekday"] = cycle("weekday", WEEKDAYS, times.dayofweek, 7)
     if seconds < 40 * DAY:
-        found["month"] = cycle("month", _MONTHS, times.month - 1, 365)
+        found["month"] = cycle("month", MONTHS, times.month - 1, 365)
     elif seconds < 200 * DAY:
         found["quarter"] = cycle("quarter", ("Q1", "Q2", "Q3", "Q4"), times.quarter - 1, 365)
     return found

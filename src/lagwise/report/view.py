@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from lagwise.core.arrays import Bools, Floats, Ints
+from lagwise.core.arrays import Bools, Floats, Ints, ratio
 from lagwise.core.clock import Clock
 from lagwise.core.outcome import Outcome
 from lagwise.report import marks, words
@@ -109,8 +109,7 @@ class View:
         miss = np.abs(rows[forecast].to_numpy(float) - rows["actual"].to_numpy(float))
         if self.error_metric == "mae":
             return np.asarray(miss)
-        scale = rows["scale"].to_numpy(float)
-        return np.asarray(miss / np.where(scale > 0, scale, np.nan))
+        return ratio(miss, rows["scale"].to_numpy(float))
 
     def paired_misses(self, baseline: str) -> tuple[Floats, Floats]:
         """`misses` of the winner and of a baseline. The user's own forecast may have gaps."""
@@ -206,8 +205,7 @@ def mean_by(groups: Ints, values: Floats | Bools) -> pd.Series:
     codes = groups - lowest
     sums, counts = np.bincount(codes, np.where(seen, values, 0)), np.bincount(codes, seen)
     present = np.flatnonzero(np.bincount(codes))
-    means = sums / np.where(counts > 0, counts, np.nan)
-    return pd.Series(means[present], index=present + lowest)
+    return pd.Series(ratio(sums, counts)[present], index=present + lowest)
 
 
 def _locate(column: pd.Series, known: pd.Index) -> Ints:

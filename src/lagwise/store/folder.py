@@ -13,7 +13,6 @@ import pandas as pd
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
-from lagwise.core.effect import effect_tables
 from lagwise.core.errors import LagwiseError
 from lagwise.core.outcome import FORMAT, Outcome
 from lagwise.core.panel import Panel
@@ -24,9 +23,8 @@ from lagwise.store.identity import changed_data, changed_settings, fingerprint
 from lagwise.store.journal import Journal
 from lagwise.store.migrations import migrated
 from lagwise.store.panel_file import read_panel, write_panel
-from lagwise.store.schema import PARTS, SUMMARY, Part
+from lagwise.store.schema import BEST, MARKER, PARTS, REPORT, SUMMARY, Part, csv_tables
 
-_MARKER = "lagwise.json"  # written first: it makes the folder a run
 _PANEL = "record/panel.npz"
 _CHECKSUMS = "record/checksums.json"
 _MODEL = "model/"
@@ -41,7 +39,7 @@ class RunFolder:
 
     @property
     def finished(self) -> bool:
-        return (self.path / _MARKER).is_file() and (self.path / SUMMARY).is_file()
+        return (self.path / MARKER).is_file() and (self.path / SUMMARY).is_file()
 
     @contextlib.contextmanager
     def claim(self, settings: Settings, panel: Panel) -> Iterator["RunFolder"]:
@@ -52,7 +50,7 @@ class RunFolder:
             return
         self._check_ours()
         with self._locked():
-            is_new = not (self.path / _MARKER).exists()
+            is_new = not (self.path / MARKER).exists()
             try:
                 self._begin(settings, panel, is_new)
                 yield self
@@ -71,23 +69,16 @@ class RunFolder:
             write_bytes(content, self._inside(name))
         checksums = {name: _checksum(content) for name, content in files.items()}
         write_text(json.dumps(checksums, indent=2), self.path / _CHECKSUMS)
-        write_table(outcome.trials, self.path / "trials.csv")
-        write_table(outcome.forecast, self.path / "forecast.csv")
-        tables = {f"effect_{name}": t for name, t in effect_tables(outcome.counterfactual).items()}
-        tables |= {n: t for n in ("totals", "responses") if len(t := getattr(outcome, n))}
-        if "label" in (rows := outcome.responses):  # a label stands where a number would
-            value = rows["value"].astype(object).where(rows["label"].isna(), rows["label"])
-            tables["responses"] = rows.assign(value=value)
-        for name, table in tables.items():
-            write_table(table, self.path / f"{name}.csv")
-        write_text(best_config(outcome), self.path / "best.yaml")
+        for name, table in csv_tables(outcome).items():
+            write_table(table, self.path / name)
+        write_text(best_config(outcome), self.path / BEST)
         self.write_report(report_html)
         write_bytes(summary, self.path / SUMMARY)
         shutil.rmtree(self.journal.folder, ignore_errors=True)
 
     def write_report(self, html: str) -> Path:
-        write_text(html, self.path / "report.html")
-        return self.path / "report.html"
+        write_text(html, self.path / REPORT)
+        return self.path / REPORT
 
     def load(self) -> Outcome:
         self._checksums()  # refuses a run that has not finished
@@ -95,14 +86,6 @@ class RunFolder:
         present = {name: part for name, part in PARTS.items() if part.since <= written_as}
         parts = {name: self._load_part(part) for name, part in present.items()}
         return Outcome(panel=self.load_panel(), **parts)
-
-    def load_settings(self) -> Settings:
-        """Those of the outcome or, until there is one, those that the run began with."""
-        if self.finished:
-            settings: Settings = self._load_part(PARTS["settings"])
-            return settings
-        with reading(self.path / _MARKER):
-            return Settings.model_validate(self._marker()["settings"])
 
     def load_panel(self) -> Panel:
         self._marker()
@@ -126,7 +109,7 @@ class RunFolder:
         with writing(self.path):
             names = [entry.name for entry in self.path.iterdir()] if self.path.exists() else []
         others = sorted(n for n in names if not n.startswith(".") and not n.endswith(".log"))
-        if others and _MARKER not in names:
+        if others and MARKER not in names:
             raise LagwiseError(
                 f"run_dir {self.path} holds other files, such as {others[0]}, and is not a run. "
                 "Choose a new or empty folder."
@@ -155,7 +138,7 @@ class RunFolder:
                 "fingerprint": fingerprint(panel),
                 "settings": settings.model_dump(mode="json"),
             }
-            write_text(json.dumps({"format": FORMAT, **begun}, indent=2), self.path / _MARKER)
+            write_text(json.dumps({"format": FORMAT, **begun}, indent=2), self.path / MARKER)
         else:
             self._check_same(settings, panel)
             with writing(self.path):
@@ -169,11 +152,11 @@ class RunFolder:
             (self.path / _PANEL).unlink(missing_ok=True)
             for folder in filter(Path.exists, (self.journal.folder, (self.path / _PANEL).parent)):
                 folder.rmdir()
-            (self.path / _MARKER).unlink()
+            (self.path / MARKER).unlink()
 
     def _check_same(self, settings: Settings, panel: Panel) -> None:
         marker = self._marker()
-        with reading(self.path / _MARKER):
+        with reading(self.path / MARKER):
             # Validated, so that a setting added since then has its default on both sides.
             before = Settings.model_validate(marker["settings"]).model_dump(mode="json")
             same_data = marker["fingerprint"] == fingerprint(panel)
@@ -189,11 +172,9 @@ class RunFolder:
             )
 
     def _marker(self) -> dict[str, Any]:
-        path = self.path / _MARKER
+        path = self.path / MARKER
         if not path.is_file():
-            state = (
-                f"has no {_MARKER}, so it is not a run" if self.path.exists() else "is not there"
-            )
+            state = f"has no {MARKER}, so it is not a run" if self.path.exists() else "is not there"
             raise LagwiseError(f"run_dir {self.path} {state}. Give the folder that a search wrote.")
         with reading(path):
             marker = dict(json.loads(path.read_bytes()))

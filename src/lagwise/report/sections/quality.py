@@ -12,7 +12,6 @@ from lagwise.report.view import View
 ROC_POINTS = 300
 MAX_BINS, ROWS_PER_BIN = 10, 25
 HEIGHT = 300
-_Z = 1.96
 
 
 def build(view: View) -> Pane:
@@ -28,11 +27,12 @@ def build(view: View) -> Pane:
 
 
 def _roc(came: Bools, probabilities: Floats) -> Chart:
-    counts = pd.DataFrame({"caught": came, "alarms": ~came}).groupby(probabilities).sum()[::-1]
-    curve = (counts.cumsum() / counts.sum()).rename_axis("threshold").reset_index()
+    from sklearn.metrics import roc_curve  # slow to import, and needed only for labels
+
+    alarms, caught, thresholds = roc_curve(came, probabilities, drop_intermediate=False)
+    curve = pd.DataFrame({"threshold": thresholds.clip(max=1), "caught": caught, "alarms": alarms})
     kept = np.unique(np.linspace(0, len(curve) - 1, ROC_POINTS).round().astype(int))
-    corner = pd.DataFrame({"threshold": [1.0], "caught": 0.0, "alarms": 0.0})
-    rows = pd.concat([corner, curve.iloc[kept]], ignore_index=True).reset_index(names="order")
+    rows = curve.iloc[kept].reset_index(names="order")
     place = {
         "x": marks.amount("alarms", "False positive rate", domain=[0, 1]),
         "y": marks.amount("caught", "True positive rate", domain=[0, 1]),
@@ -52,14 +52,15 @@ def _roc(came: Bools, probabilities: Floats) -> Chart:
 
 
 def _calibration(view: View, came: Bools, probabilities: Floats) -> Chart:
+    from scipy.stats import binomtest
+
     count = int(np.clip(len(came) // ROWS_PER_BIN, 2, MAX_BINS))
     bins = np.searchsorted(np.quantile(probabilities, np.arange(1, count) / count), probabilities)
     groups = pd.DataFrame({"said": probabilities, "share": came}).groupby(bins)
     rows = groups.mean().assign(rows=groups.size())
     # Wilson's interval, which stays sensible at shares of zero and one.
-    share, pull = rows["share"], _Z**2 / rows["rows"]
-    margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    rows["low"], rows["high"] = ((share + pull / 2 + s * margin) / (1 + pull) for s in (-1, 1))
+    tests = map(binomtest, groups["share"].sum(), rows["rows"])
+    rows[["low", "high"]] = [test.proportion_ci(method="wilson") for test in tests]
     top = min(1.0, float(np.ceil(10 * rows[["said", "high"]].max().max()) / 10))
     place = {
         "x": marks.amount("said", f"Forecast {view.target}", domain=[0, top]),
