@@ -3,22 +3,24 @@
     python experiments/benchmark_features.py [--only family=lgbm sampler] [--routes cli] [--list]
 
 Each feature is the default run with one thing changed; a file format is timed without a search,
-which would hide its cost. A sweep has that one job, so its excess is the sweep's own cost.
+which would hide its cost. Commands and Darts calls work on a finished default run. A family whose
+extra is not installed is left out. A sweep has that one job, so its excess is the sweep's own cost.
 "Outside fitting" is the share of the workers' time (seconds times workers) not spent in
 estimators' own fitting; waiting counts as outside.
 """
 
 import json
 import os
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
+from feature_list import PLANNED, Feature, features, write_input
 from measuring import (
     LAGWISE,
     Result,
@@ -31,74 +33,15 @@ from measuring import (
     measure_run,
     outcome,
 )
-from synthetic import ROLES, sales
+from synthetic import ROLES
 
-from lagwise.api.configs import options as configs
 from lagwise.models.families import FAMILIES
 
-PLANNED = 30  # days of promotions ahead
 SIZES = {"small": (1, 300 - PLANNED), "usual": (10, 730), "large": (100, 730)}  # series, days
 ROUTES = ("cli", "sweep", "python")
 DEFAULT = "family=lgbm"  # also the sampler lhs, and the format csv
-WRITERS: dict[str, Callable[..., None]] = {
-    "csv": pd.DataFrame.to_csv,
-    "csv.gz": pd.DataFrame.to_csv,
-    "tsv": partial(pd.DataFrame.to_csv, sep="\t"),
-    "parquet": pd.DataFrame.to_parquet,
-    "xlsx": pd.DataFrame.to_excel,
-}
-# The default family's whole grid has thousands of points.
-_SMALL_GRID = {"model": "ridge", "search.grid_points": 2}
 
 Key = tuple[str, str, str]  # a feature's name, the size, the route
-
-
-@dataclass(frozen=True)
-class Feature:
-    name: str
-    settings: dict[str, Any] = field(default_factory=dict)
-    suffix: str = "csv"
-    method: str | None = None  # the same command as a method of a finished run
-    words: tuple[str, ...] = ()  # a whole command line that needs no data
-    refusal: str | None = None  # in the error that it should end with
-
-    def applies(self, size: str, route: str) -> bool:
-        if self.words:
-            return (size, route) == ("small", "cli")
-        return route != "sweep" or "command" not in self.settings
-
-
-def features() -> list[Feature]:
-    def each(kind: str, key: str, values: list[Any]) -> list[Feature]:
-        return [Feature(f"{kind}={str(value).lower()}", {key: value}) for value in values]
-
-    def family(name: str) -> Feature:
-        labels = {"data.target": "trade"} if name.endswith("classifier") else {}
-        return Feature(f"family={name}", {"model": name} | labels)
-
-    def command(name: str, method: str, **settings: Any) -> Feature:
-        return Feature(f"command={name}", {"command": name} | settings, method=method)
-
-    return [
-        Feature("start=help", words=("--help",)),
-        Feature("start=config_error", words=("horizn=7",), refusal="horizn"),
-        *map(family, configs("model")),
-        *each("multi_models", "model.multi_models", ["pooled", True, False]),
-        *each("likelihood", "model.likelihood", ["quantile", "poisson"]),
-        *each("sampler", "search", [n for n in configs("search") if n not in ("lhs", "grid")]),
-        Feature("sampler=grid", {"search": "grid"} | _SMALL_GRID),
-        command("forecast", "forecast()"),
-        command("refit", "forecast(refit=True)", command="forecast", refit=True),
-        command("explain", "explanation()"),
-        command("report", "redraw()"),
-        *(Feature(f"format={end}", {"search": "none"}, end) for end in WRITERS if end != "csv"),
-    ]
-
-
-def labelled(table: pd.DataFrame) -> pd.DataFrame:
-    """With a target for the classifiers."""
-    rank = table.groupby("store", observed=True)["sales"].rank(pct=True)
-    return table.assign(trade=pd.cut(rank, 3, labels=["slow", "usual", "busy"]))
 
 
 def sweep_line(settings: Mapping[str, Any]) -> list[str]:
@@ -127,35 +70,42 @@ class Bench:
             return result | {
                 "status": "finished" if feature.refusal in result["error"] else "raised"
             }
-        if feature.method:
+        if feature.needs_run:
             return self._command(feature, route)
         line = {"cli": command_line, "sweep": sweep_line, "python": python_line}[route]
-        return measure_run(
-            self._settings(feature.suffix) | feature.settings, self.cap, command=line
-        )
+        settings = self._settings(feature.suffix) | self._located(feature.settings)
+        return measure_run(settings, self.cap, command=line)
 
     def _settings(self, suffix: str) -> dict[str, Any]:
         if not (path := self.folder / f"sales.{suffix}").exists():
-            WRITERS[suffix](labelled(sales(*SIZES[self.size], PLANNED)), path, index=False)
+            write_input(path, *SIZES[self.size])
         return ROLES | {"data.path": str(path)} | self.extra
+
+    def _located(self, settings: dict[str, Any]) -> dict[str, Any]:
+        return {k: str(self.folder / v) if k.endswith("path") else v for k, v in settings.items()}
 
     @cached_property
     def _run(self) -> Result:
-        settings = self._settings("csv") | {"run_dir": "run"}
+        settings = self._settings("csv") | {"run_dir": "tuned"}
         return measure(command_line(settings), self.folder, self.cap)
 
     def _command(self, feature: Feature, route: str) -> Result:
         if not finished(self._run):
             return self._run
+        # On a copy, since an update changes the run.
+        shutil.rmtree(self.folder / "run", ignore_errors=True)
+        shutil.copytree(self.folder / "tuned", self.folder / "run")
         line = command_line(feature.settings | {"run_dir": "run"})
         if route == "python":
-            line = [sys.executable, "-c", f"import lagwise; lagwise.load('run').{feature.method}"]
+            code = f"import lagwise; run = lagwise.load('run'); {feature.code}"
+            line = [sys.executable, "-c", code]
         return measure(line, self.folder, self.cap)
 
 
 def row(key: Key, result: Result, workers: int) -> Result:
     cells = dict(zip(("Feature", "Input", "Route"), key, strict=True))
-    cells |= {"Time": outcome(result), "Peak memory": f"{result['peak_gb']:.2f} GB"}
+    cells |= {"Time": outcome(result), "CPU": f"{result['cpu_seconds']:.1f} s"}
+    cells["Peak memory"] = f"{result['peak_gb']:.2f} GB"
     if "inside" in result:
         fitting = result["inside"]["fitting"] / (result["seconds"] * workers)
         cells["Outside fitting"] = f"{1 - fitting:.0%}"
@@ -222,6 +172,8 @@ def main() -> int:
         print(*(one.name for one in chosen), sep="\n")
         return 0
 
+    paths = [os.environ.get("PYTHONPATH"), str(Path(__file__).parent)]  # has the user's functions
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     extra = {"workers": os.cpu_count()} | dict(options.set)
     saved, results = Results(options.out, options.cap, [extra, SIZES]), {}
     for size in options.sizes:

@@ -3,6 +3,9 @@
     python -m venv PEERS && PEERS/bin/pip install -r experiments/peers/requirements.txt
     python experiments/benchmark_peers.py FOLDER --python PEERS/bin/python [--tasks ...]
 
+AutoGluon and Chronos have requirements of their own. Name their interpreters after the first, as
+in --python PEERS/bin/python autogluon=A/bin/python chronos=C/bin/python.
+
 Every run is timed from the start of its process. Lagwise runs afresh with each time limit, from the
 shortest, until it has matched every peer or more time cannot help. Its seconds are those of the
 first run that matched. Delete OUT/lagwise to measure it again against the saved peers.
@@ -20,7 +23,7 @@ from measuring import Result, Results, benchmark_parser, conclude, finished, mea
 from peers import PEERS
 from tasks import Task, add_task_options, load_tasks
 
-SPEED_UP, FEWEST_TASKS = 10, 5
+SPEED_UP, FEWEST_TASKS = 10, 8
 
 
 def run_peer(python: Path, peer: str, task: Task, cap: float) -> Result:
@@ -90,14 +93,18 @@ def summarise(pairs: list[tuple[Result, list[Result]]], metric: str) -> tuple[Re
 def main() -> int:
     parser = benchmark_parser(__doc__, "benchmark_peers", cap=600)
     add_task_options(parser)
-    parser.add_argument("--python", type=Path, required=True, help="the peers' interpreter")
+    parser.add_argument(
+        "--python", nargs="+", required=True, metavar="[PEER=]PATH", help="the peers' interpreters"
+    )
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--metric", choices=["SQL", "MASE"], default="SQL")
     parser.add_argument("--limits", nargs="+", type=float, default=[0.1, 10, 20, 60])
     parser.add_argument("--peers-only", action="store_true", help="leave Lagwise for later")
     options = parser.parse_args()
-    if not (python := options.python.absolute()).is_file():
-        parser.error(f"there is no interpreter {python}")
+    given = {one.rpartition("=")[0]: Path(one.rpartition("=")[2]) for one in options.python}
+    pythons = {name: given.get(name, given.get("", Path())).absolute() for name in options.peers}
+    if lacking := [name for name, python in pythons.items() if not python.is_file()]:
+        parser.error(f"--python names no interpreter for {lacking[0]}")
     extra, metric, folder = dict(options.set), options.metric, options.folder.resolve()
     theirs = Results(options.out / "peers", options.cap, folder)
     ours = Results(options.out / "lagwise", options.cap, [folder, extra])
@@ -105,7 +112,9 @@ def main() -> int:
     pairs: dict[str, dict[str, tuple[Result, list[Result]]]] = {name: {} for name in options.peers}
     for task in load_tasks(folder, options.tasks):
         peers = {
-            name: theirs.get(f"{task.name} {name}", run_peer, python, name, task, options.cap)
+            name: theirs.get(
+                f"{task.name} {name}", run_peer, pythons[name], name, task, options.cap
+            )
             for name in pairs
         }
         if not options.peers_only:

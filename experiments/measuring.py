@@ -19,7 +19,7 @@ import psutil
 from lagwise.api.configs import parse_yaml
 from lagwise.store import write_text
 
-# Has `status` (finished, raised or capped), `seconds`, `peak_gb` and `error`, and often more.
+# Has `status` (finished, raised or capped), `seconds`, `cpu_seconds`, `peak_gb` and `error`.
 Result = dict[str, Any]
 LAGWISE = (sys.executable, "-m", "run")
 _SAMPLE_SECONDS = 0.1
@@ -29,6 +29,7 @@ def measure(command: Sequence[str], folder: Path, cap: float) -> Result:
     """Run a command in `folder`, timed from the start of its process, for at most `cap` seconds.
 
     Memory is the sampled sum of resident sizes, so a shared library counts once for each process.
+    CPU time is sampled too, and misses each process's last moment.
     """
     with tempfile.TemporaryFile() as log:
         started = time.perf_counter()
@@ -42,7 +43,8 @@ def measure(command: Sequence[str], folder: Path, cap: float) -> Result:
         log.seek(0)
         error = log.read().decode(errors="replace").strip()[-2000:] if code else ""
     status = "capped" if tree.capped else "raised" if code else "finished"
-    return {"status": status, "seconds": seconds, "peak_gb": tree.peak / 1e9, "error": error}
+    used = {"cpu_seconds": sum(tree.cpu.values()), "peak_gb": tree.peak / 1e9}
+    return {"status": status, "seconds": seconds, **used, "error": error}
 
 
 class _Tree:
@@ -50,6 +52,7 @@ class _Tree:
 
     def __init__(self, pid: int, deadline: float) -> None:
         self.peak, self.capped = 0, False
+        self.cpu: dict[int, float] = {}  # by process id
         self._root, self._deadline = psutil.Process(pid), deadline
         self._members = {self._root}
         self._closed = threading.Event()
@@ -63,6 +66,7 @@ class _Tree:
     def _watch(self) -> None:
         while not self.capped and not self._closed.wait(_SAMPLE_SECONDS):
             self.peak = max(self.peak, sum(self._each(lambda one: one.memory_info().rss)))
+            self.cpu.update(self._each(lambda one: (one.pid, sum(one.cpu_times()[:2]))))
             self.capped = time.perf_counter() > self._deadline
         self._each(psutil.Process.kill)
 

@@ -11,5 +11,6 @@ PEERS = {
     "mlforecast": "auto_mlforecast",
     "skforecast": "skforecast_search",
     "autogluon": "autogluon_timeseries",
+    "chronos": "chronos_zero_shot",
 }
 TRIALS = 20
