@@ -36,3 +36,21 @@ def test_when_the_monitor_is_opened_then_it_draws_everything_and_advises(browser
         assert seen.page.inner_html("[data-name=latest] .chart") != first
         assert seen.page.evaluate("document.documentElement.scrollWidth") <= width
         assert (seen.errors, seen.warnings, seen.requests) == ([], [], [])
+
+
+def test_when_days_had_no_forecast_then_only_the_actuals_are_drawn_across_them(browser, tmp_path):
+    run = tuned(tmp_path / "run")
+    for stop in (KNOWN + 10, KNOWN + 13):
+        updated = run.update(sales(0, stop))
+    with visit(browser, updated.monitor) as seen:
+
+        def points(chart):
+            paths = f"[data-name={chart}] .mark-line path"
+            shapes = seen.page.eval_on_selector_all(
+                paths, "all => all.map(p => p.getAttribute('d'))"
+            )
+            return sorted(shape.count("L") + 1 for shape in shapes)
+
+        # Forecasts for 4 days, none for 6, and then for 7, of which 3 have an actual.
+        assert points("latest") == [4, 7, 13]
+        assert points("bias") == [3, 4]

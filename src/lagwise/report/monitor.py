@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from lagwise.core.arrays import Ints
 from lagwise.core.live import Monitor
 from lagwise.core.metrics import band
 from lagwise.report import bands, html, marks, words
@@ -64,6 +65,30 @@ def _freshest(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.drop_duplicates([*_LINE, "timestamp"], keep="last").sort_values("timestamp")
 
 
+def _runs(table: pd.DataFrame, monitor: Monitor) -> Ints:
+    """A number for each row, which changes wherever the table skips a time."""
+    positions = _grid(monitor).get_indexer(table["timestamp"])
+    return np.cumsum(np.diff(positions, prepend=positions[:1]) != 1)
+
+
+def _grid(monitor: Monitor) -> pd.Index:
+    panel, splits = monitor.outcome.panel, monitor.outcome.splits
+    return panel.clock.times(np.arange(panel.end.max() + splits.gap + splits.horizon))
+
+
+def _with_skipped(table: pd.DataFrame, monitor: Monitor) -> pd.DataFrame:
+    """Each line's freshest forecasts, and the actuals of the times between that had none."""
+    panel, grid, parts = monitor.outcome.panel, _grid(monitor), []
+    for (series, name, target), rows in _freshest(table).groupby(["series", *_LINE]):
+        made, index = grid.get_indexer(rows["timestamp"]), panel.ids.index(name)
+        skipped = np.setdiff1d(np.arange(made[0], min(made[-1], panel.end.max())), made)
+        actual = panel.targets.values[index, skipped, panel.targets.names.index(target)]
+        actual = np.where(panel.excluded[index, skipped], np.nan, actual)
+        parts.append(rows.assign(run=_runs(rows, monitor)))
+        parts.append(pd.DataFrame({"series": series, "timestamp": grid[skipped], "actual": actual}))
+    return pd.concat(parts or [table]).sort_values(["timestamp", "series"])
+
+
 def _timed(table: pd.DataFrame, monitor: Monitor, fields: dict[str, str]) -> pd.DataFrame:
     codes, times = pd.factorize(table["timestamp"])
     when = np.array([words.moment(time, monitor.outcome.panel.clock) for time in times], object)
@@ -74,6 +99,12 @@ def _timed(table: pd.DataFrame, monitor: Monitor, fields: dict[str, str]) -> pd.
     )
 
 
+def _needs_dots(rows: pd.DataFrame, lines: int) -> bool:
+    """Where rows are few, or one stands alone and so makes no line."""
+    runs = rows.groupby([key for key in ("series", "run") if key in rows]).size()
+    return len(rows) <= 60 * lines or bool((runs == 1).any())
+
+
 def _issued(monitor: Monitor) -> Pane:
     """Of the series that got worse, and then of the largest."""
     sizes = monitor.recent.groupby(_LINE)["point"].mean().abs().nlargest(MOST_LINES).reset_index()
@@ -81,7 +112,8 @@ def _issued(monitor: Monitor) -> Pane:
     lines = lines.head(MOST_LINES)
     table, levels = _numbered(lines, monitor.recent), monitor.outcome.settings.quantiles
     quantiles = bands.fields([f"q{level}" for level in levels])
-    rows = _timed(_freshest(table), monitor, {"actual": "actual", "point": "point", **quantiles})
+    freshest = _with_skipped(table, monitor)
+    rows = _timed(freshest, monitor, {"actual": "actual", "point": "point", **quantiles})
     targets = monitor.outcome.panel.targets.names
     axes = (
         marks.time_axis(monitor.outcome.panel.clock),
@@ -91,18 +123,20 @@ def _issued(monitor: Monitor) -> Pane:
     latest = Chart(
         "Forecasts against actuals",
         f"For each time, the last forecast that was issued for it. {bands.describe(levels)}",
-        bands.spec(rows, axes, names, levels, dots=len(rows) <= 60 * len(lines)),
+        bands.spec(rows, axes, names, levels, dots=_needs_dots(rows, len(lines))),
         rows,
         {"when": "Time", "actual": "Actual", "point": "Forecast", **quantiles},
     )
     charts = {"latest": latest}
     if monitor.outcome.splits.horizon > 1:
-        charts["every"] = _every_forecast(table, monitor, axes)
+        charts["every"] = _every_forecast(table, freshest, monitor, axes)
     return Pane(charts, [_menu(lines, monitor)])
 
 
-def _every_forecast(table: pd.DataFrame, monitor: Monitor, axes: tuple[Spec, str]) -> Chart:
-    actuals = _timed(_freshest(table), monitor, {"actual": "actual"}).assign(run=-1)
+def _every_forecast(
+    table: pd.DataFrame, freshest: pd.DataFrame, monitor: Monitor, axes: tuple[Spec, str]
+) -> Chart:
+    actuals = _timed(freshest, monitor, {"actual": "actual"}).assign(run=-1)
     table = table.drop_duplicates([*_LINE, "origin", "timestamp"], keep="last")
     table = table.assign(run=pd.factorize(table["origin"], sort=True)[0])
     newest = table["run"].max()
@@ -143,13 +177,15 @@ def _score(
     monitor: Monitor, field: str, title: str, caption: str, others: dict[str, tuple[str, str]]
 ) -> Chart:
     lines = others | {field: ("Live", marks.BLUE)}
-    rows = _timed(monitor.over_time.tail(MOST_DATES), monitor, {name: name for name in lines})
+    table = monitor.over_time.tail(MOST_DATES)
+    rows = _timed(table.assign(run=_runs(table, monitor)), monitor, {name: name for name in lines})
     palette = dict(reversed(lines.values())) | {_PROMISE: marks.ORANGE}
     x, layers = marks.time_axis(monitor.outcome.panel.clock), []
     for name, (key, _) in lines.items():
         encoding = {"x": x, "y": marks.amount(name, title), "color": marks.keyed(key, palette)}
-        layers.append(marks.layer("line", encoding, strokeWidth=1.75 if name == field else 1))
-        layers += [marks.layer("circle", encoding, size=20, opacity=1)] * (len(rows) <= 60)
+        broken = encoding | {"detail": {"field": "run"}}
+        layers.append(marks.layer("line", broken, strokeWidth=1.75 if name == field else 1))
+        layers += [marks.layer("circle", encoding, size=20, opacity=1)] * _needs_dots(rows, 1)
     if np.isfinite(promised := monitor.promised[field]):
         rule = marks.reference("y", promised, strokeDash=[5, 4])
         layers.append(
