@@ -14,9 +14,11 @@ import numpy as np
 import pandas as pd
 from measuring import benchmark_parser, command_line, conclude, measure
 from scipy.signal import lfilter
+from scipy.stats import t
 from synthetic import ROLES, sales
 
-from lagwise.evaluation.deterioration import find_rise
+from lagwise.evaluation.deterioration import FEW_SERIES, find_rise
+from lagwise.evaluation.innovations import Newest
 
 SERIES, SECONDS = 100, 3.0
 PLANNED = 60  # days of promotions ahead
@@ -33,33 +35,36 @@ class Errors:
     horizon: int
     memory: float  # how much of a shock is still in the next step's error; 1 is a random walk
     shared: float  # the share of each shock's variance that is common to all series
+    persistence: float = 0.3  # the autocorrelation of the errors of one step ahead
+    freedom: int = 8  # of the shocks' Student's t
 
     def __str__(self) -> str:
         parts = f"{self.series} series", f"horizon {self.horizon}", f"memory {self.memory:g}"
+        parts += f"autocorrelation {self.persistence:g}", f"t({self.freedom})"
         return ", ".join(parts + (f"{self.shared:.0%} shared",) * (self.series > 1))
 
     def draw(self, days: int, seed: int) -> np.ndarray:
-        """Mean absolute errors by origin and step. Overlapping forecasts meet the same shocks."""
+        """By series, origin and step. Overlapping forecasts meet the same shocks."""
         rng, length = np.random.default_rng(seed), days + self.horizon
-        shocks = rng.standard_t(8, (self.series + 1, length))
+        shocks = rng.standard_t(self.freedom, (self.series + 1, length))
         shocks = np.sqrt(1 - self.shared) * shocks[1:] + np.sqrt(self.shared) * shocks[0]
         # No model is perfect, so even its errors of one step ahead are autocorrelated.
-        shocks = lfilter([1], [1, -0.3], shocks) * WEEKDAYS[np.arange(length) % SEASON]
+        shocks = lfilter([1], [1, -self.persistence], shocks) * WEEKDAYS[np.arange(length) % SEASON]
         met = shocks[:, np.arange(days)[:, None] + np.arange(self.horizon)]
-        return np.abs(lfilter([1], [1, -self.memory], met)).mean(axis=0)
+        return lfilter([1], [1, -self.memory], met)
 
     def first_advice(self, seed: int, looks: range, doubled_from: float = np.inf) -> int | None:
         """The first of these daily updates that advises tuning again."""
-        start = max(HOLDOUT_DAYS // self.horizon, FEWEST_ORIGINS) * self.horizon
-        errors = self.draw(start + looks.stop, seed)
-        holdout = pd.DataFrame(errors[:start])[:: self.horizon]
-        days = np.arange(looks.stop)[:, None] + np.arange(self.horizon)
-        live = errors[start:] * np.where(days >= doubled_from, 2, 1)
+        held = max(HOLDOUT_DAYS // self.horizon, FEWEST_ORIGINS) * self.horizon
+        start, days = 2 * held, np.arange(looks.stop)[:, None] + np.arange(self.horizon)
+        errors = self.draw(start + looks.stop, seed)  # a backtest, a holdout, and then live
+        errors[:, start:] *= np.where(days >= doubled_from, 2, 1)
+        sizes = np.abs(errors).mean(axis=0)
+        holdout = pd.DataFrame(sizes[:start])[held :: self.horizon]
         for look in looks:
-            known = np.where(days < look, live, np.nan)[:look]
-            if find_rise(
-                holdout, pd.DataFrame(known, start + np.arange(look)), SEASON, self.series
-            ):
+            known = np.where(days < look, sizes[start:], np.nan)[:look]
+            live = pd.DataFrame(known, start + np.arange(look))
+            if find_rise(holdout, live, SEASON, self.series, self._newest(errors, start, look)):
                 return look
         return None
 
@@ -74,10 +79,35 @@ class Errors:
         ]
         return sum(map(bool, stable)) / runs, sum(map(bool, broken)) / runs
 
+    def oracle_power(self, runs: int = 20_000) -> float:
+        """Of the likelihood-ratio scan of one series that knows its shocks' exact distribution
+        and the size of the break, with the threshold that advises 5% of stable runs."""
+        rng, window = np.random.default_rng(0), 2 * self.horizon
+        shocks, density = rng.standard_t(self.freedom, (runs, LOOKS + window)), t(self.freedom)
+
+        def cusum(shocks: np.ndarray) -> np.ndarray:
+            """Page's, by run and day."""
+            sums = (density.logpdf(shocks / 2) - np.log(2) - density.logpdf(shocks)).cumsum(axis=1)
+            return sums - np.minimum.accumulate(sums, axis=1).clip(max=0)
+
+        threshold = np.quantile(cusum(shocks[:, :LOOKS]).max(axis=1), 0.95)
+        since = np.arange(LOOKS + window) - rng.integers(0, LOOKS, (runs, 1))
+        advised = cusum(shocks * np.where(since >= 0, 2, 1)) > threshold
+        return float((advised & (since >= 0) & (since < window)).any(axis=1).mean())
+
+    def _newest(self, errors: np.ndarray, start: int, look: int) -> Newest | None:
+        """As in an update, only the live errors of the last four horizons are at hand."""
+        if self.series > FEW_SERIES:
+            return None
+        dates = np.r_[:start, start + max(look - 4 * self.horizon, 0) : start + look]
+        origins = np.where(dates < start, dates - dates % self.horizon, dates)
+        return Newest(errors[:, origins, dates - origins], dates, origins, dates >= start)
+
 
 PANELS = [Errors(100, 7, 0, 0.1), Errors(100, 14, 1, 0.3), Errors(10, 14, 0.7, 0.3)]
-PANELS += [Errors(10, 7, 0.5, 0.1), Errors(3, 28, 0.5, 0.3)]
+PANELS += [Errors(10, 7, 0.5, 0.1), Errors(3, 28, 0.5, 0.3), Errors(3, 7, 0.5, 0.3)]
 SINGLES = [Errors(1, 28, 0.5, 0), Errors(1, 14, 1, 0), Errors(1, 7, 0, 0)]
+SINGLES += [Errors(1, 14, 0.5, 0, persistence=0.7), Errors(1, 14, 0.5, 0, freedom=3)]
 
 
 def update_seconds(series: int, days: int, updates: int, extra: dict[str, Any], cap: float) -> list:
@@ -129,6 +159,7 @@ def main() -> int:
                 "Errors": str(errors),
                 "Stable, advised": f"{advised:.0%}",
                 "Doubled, flagged": f"{flagged:.0%}",
+                "Oracle": f"{errors.oracle_power():.0%}" if errors.series == 1 else "",
             }
         )
         targets[f"{errors}: under 5% and at least 90%"] = advised < 0.05 and flagged >= 0.9

@@ -4,18 +4,44 @@ import numpy as np
 import pandas as pd
 import pytest
 from benchmark_update import Errors
-from daily import tuned
+from daily import KNOWN, day, log, tuned
 
 from lagwise.core.forecasts import Forecasts, Task
 from lagwise.evaluation.deterioration import find_rise
+from lagwise.evaluation.innovations import Newest
 from lagwise.evaluation.monitoring import Scorer
 from lagwise.uncertainty.calibration import Block
 from lagwise.uncertainty.recalibration import recalibrated
+from lagwise.workflows.update import current
 
 
 def test_when_100_runs_are_stable_then_few_are_advised_and_a_doubled_error_is_flagged():
     advised, flagged = Errors(20, 7, 0.5, 0.1).rates(100, seed=5000)
     assert advised < 0.05 and flagged >= 0.9
+
+
+def test_when_one_series_errors_double_then_its_innovations_show_it():
+    advised, flagged = Errors(1, 28, 0.5, 0).rates(20, seed=5000)
+    assert advised < 0.05 and flagged >= 0.9
+
+
+def test_when_errors_add_up_over_a_forecast_then_their_innovations_are_the_shocks():
+    shocks, dates = np.random.default_rng(0).normal(size=(1, 700)), np.arange(700)
+    errors = shocks.reshape(-1, 14).cumsum(axis=1).reshape(1, -1)
+    sizes = Newest(errors, dates, dates - dates % 14, dates < 0).innovation_sizes(1)
+    assert np.corrcoef(sizes, np.abs(shocks[0]))[0, 1] > 0.99
+
+
+def test_when_a_date_was_forecast_twice_then_the_later_forecasts_error_is_its_newest(tmp_path):
+    run = tuned(tmp_path / "run")
+    for number in range(3):
+        run.update(day(number))
+    live, winner = log(run), current(run._winner)
+    newest = Newest.of(run.holdout, live, winner.history, winner.saved.task)
+    first = live[live.step == 1].dropna(subset="actual").sort_values(["id", "timestamp"])
+    expected = ((first.point - first.actual) / first.scale).to_numpy().reshape(4, 3)
+    np.testing.assert_allclose(newest.errors[:, newest.is_live], expected)
+    assert list(newest.origins[-3:]) == [KNOWN, KNOWN + 1, KNOWN + 2]
 
 
 @pytest.mark.parametrize(("days", "advised"), [(slice(36, 38), False), (slice(26, 40), True)])

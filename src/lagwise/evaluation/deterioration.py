@@ -1,8 +1,9 @@
 """Whether live errors have risen beyond noise: a scan for a change point, fit for daily use.
 
 Overlapping forecasts repeat each other's errors, so only stretches that share no date are
-compared. Each comparison is held to a level so strict that a stable run seldom fails any in sixty
-updates. experiments/benchmark_update.py measures the whole rule.
+compared. A few series give too few of those, so their innovations are scanned too. Each comparison
+is held to a level so strict that a stable run seldom fails any in sixty updates.
+experiments/benchmark_update.py measures the whole rule.
 """
 
 from collections.abc import Iterator
@@ -14,8 +15,13 @@ import pandas as pd
 from scipy.special import stdtr
 
 from lagwise.core.arrays import Floats, Ints
+from lagwise.evaluation.innovations import Newest
 
+FEW_SERIES = 9
 _LEVEL = 0.001
+_SHARED_LEVEL = 0.0001  # in its place where innovations are scanned too
+_LEVEL_PER_DATE, _LOOSEST = 0.00016, 0.005  # of that scan: longer windows make fewer fresh looks
+_FEWEST_DATES = 7  # of raised innovations: fewer may be one bad week
 _MEAN_RISE, _MEDIAN_RISE = 1.5, 1.3  # the least that are worth tuning for, however sure
 _HORIZONS = 1.5  # that a rise must have lasted
 _FEWEST_STRETCHES, _FEWEST_STEPS = 3, 14  # before a rise; the second for parts of a season
@@ -30,19 +36,54 @@ class Rise:
     p_value: float
 
 
-def find_rise(holdout: pd.DataFrame, live: pd.DataFrame, season: int, series: int) -> Rise | None:
+def find_rise(
+    holdout: pd.DataFrame,
+    live: pd.DataFrame,
+    season: int,
+    series: int,
+    newest: Newest | None = None,
+) -> Rise | None:
     """Each table has the mean error of so many `series`, by origin (its index, as positions) and
-    step. An error that is not yet known is NaN.
-
-    A holdout's origins may all fall on one weekday, so it is compared over whole seasons. If
-    updates come more often than that, each forecast's first steps are compared with earlier ones
-    too, and with the holdout's only if its origins are spread over the season.
+    step. An error that is not yet known is NaN. `newest` is for a run of `FEW_SERIES` or fewer.
     """
     horizon = holdout.shape[1]
     if len(live) < 2:
         return None
     cadence = int(np.clip(np.median(np.diff(live.index.to_numpy())), 1, horizon))
-    whole, rises = min(max(cadence, season), horizon), []
+    in_stretches = _in_stretches(holdout, live, season, series, cadence)
+    shortest = int(_HORIZONS * horizon)
+    if newest is None or cadence > 1 or shortest < _FEWEST_DATES:
+        return _surest(in_stretches, _LEVEL)
+    in_innovations = _in_innovations(newest, season, series, shortest)
+    level = min(_LEVEL_PER_DATE * shortest, _LOOSEST)
+    return _surest(in_stretches, _SHARED_LEVEL) or _surest(in_innovations, level)
+
+
+def _surest(rises: Iterator[Rise], level: float) -> Rise | None:
+    best = min(rises, key=lambda rise: rise.p_value, default=None)
+    return best if best and best.p_value < level else None
+
+
+def _in_innovations(newest: Newest, season: int, series: int, shortest: int) -> Iterator[Rise]:
+    if newest.is_live.sum() < shortest:
+        return
+    sizes = newest.innovation_sizes(season)
+    seen = np.isfinite(sizes)
+    longest = min((seen & newest.is_live).sum(), seen.sum() - _FEWEST_STEPS)
+    for before, since in _raised(sizes[seen], shortest, longest):
+        yield _rise(newest.origins[seen], before, since, _usual_spread(series, 1))
+
+
+def _in_stretches(
+    holdout: pd.DataFrame, live: pd.DataFrame, season: int, series: int, cadence: int
+) -> Iterator[Rise]:
+    """A holdout's origins may all fall on one weekday, so it is compared over whole seasons.
+
+    If updates come more often than that, each forecast's first steps are compared with earlier
+    ones too, and with the holdout's only if its origins are spread over the season.
+    """
+    horizon = holdout.shape[1]
+    whole = min(max(cadence, season), horizon)
     is_even = len(np.unique(holdout.index % season)) == min(season, len(holdout))
     for steps in sorted({cadence, whole}):
         origins, errors = _stretches(live, steps)
@@ -50,12 +91,13 @@ def find_rise(holdout: pd.DataFrame, live: pd.DataFrame, season: int, series: in
             errors = np.r_[_stretches(holdout, steps)[1], errors]
         fewest = max(_FEWEST_STRETCHES, ceil(_FEWEST_STEPS / steps) * (steps < whole))
         shortest = max(2, ceil(int(_HORIZONS * horizon) / steps))
-        spread = _usual_spread(series, steps)
         for before, since in _raised(errors, shortest, min(len(origins), len(errors) - fewest)):
-            ratio, p_value = since.mean() / before.mean(), _p_value(before, since, spread)
-            rises.append(Rise(int(origins[-len(since)]), ratio, p_value))
-    best = min(rises, key=lambda rise: rise.p_value, default=None)
-    return best if best and best.p_value < _LEVEL else None
+            yield _rise(origins, before, since, _usual_spread(series, steps))
+
+
+def _rise(origins: Ints, before: Floats, since: Floats, spread: float) -> Rise:
+    ratio = since.mean() / before.mean()
+    return Rise(int(origins[-len(since)]), ratio, _p_value(before, since, spread))
 
 
 def _stretches(errors: pd.DataFrame, steps: int) -> tuple[Ints, Floats]:

@@ -9,11 +9,12 @@ import pandas as pd
 
 from lagwise.core.arrays import Floats, Ints
 from lagwise.core.forecasts import Task
-from lagwise.core.history import ratio
+from lagwise.core.history import History, ratio
 from lagwise.core.metrics import Scored, measure
 from lagwise.core.outcome import probability_column
 from lagwise.core.panel import Panel
-from lagwise.evaluation.deterioration import Rise, find_rise
+from lagwise.evaluation.deterioration import FEW_SERIES, Rise, find_rise
+from lagwise.evaluation.innovations import Newest
 from lagwise.evaluation.issued import Cells
 
 _CAP = 8  # times a series' promised error: in the test, one wild value counts for no more
@@ -78,10 +79,17 @@ class Scorer:
         means = _means(values, scores["weight"].to_numpy(float), groups, len(positions))
         return pd.DataFrame({"timestamp": self.panel.clock.times(positions), **means})
 
-    def rise(self, scores: pd.DataFrame) -> Rise | None:
+    def rise(
+        self, scores: pd.DataFrame, recent: pd.DataFrame, backtest: pd.DataFrame
+    ) -> Rise | None:
+        """`recent` is the end of the log, and `backtest` has the winner's forecasts."""
         promised = self._by_step(self._by_origin(self.promised))
-        lines = len(np.unique(self.promised.lines))
-        return find_rise(promised, self._by_step(scores), self.panel.season, max(lines, 1))
+        lines, newest = len(np.unique(self.promised.lines)), None
+        # After a gap, even a forecast's first error holds several steps' innovations.
+        if 0 < lines <= FEW_SERIES and not (self.panel.classes or self.task.gap):
+            past = pd.concat([table for table in (backtest, self.holdout) if len(table)])
+            newest = Newest.of(past, recent, History(self.panel), self.task)
+        return find_rise(promised, self._by_step(scores), self.panel.season, max(lines, 1), newest)
 
     def worse(self, lately: Losses) -> pd.DataFrame:
         """The series whose error is well above the holdout's, by more than chance would give

@@ -28,7 +28,7 @@ def watch(
     is_lately = Cells.of(books.recent, panel, task).positions >= panel.end.max() - span
     lately = scoring.losses(books.recent[is_lately])
     deterioration = None
-    if rise := scoring.rise(books.scores):
+    if rise := scoring.rise(books.scores, books.recent, winner.outcome.errors):
         since = panel.clock.times(np.array([rise.origin - 1]))
         deterioration = Deterioration(since[0], rise.ratio)
         advice = (
