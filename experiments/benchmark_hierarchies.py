@@ -1,18 +1,23 @@
 """The mean holdout error over a hierarchy's levels, beside MinT on AutoETS.
 
 python experiments/benchmark_hierarchies.py FOLDER --python PEERS_PYTHON [--tasks A B]
+python experiments/benchmark_hierarchies.py --cost 1000
 
 The levels are the total, each static column, each pair of them that is a further grouping, and the
-series. Without --python, only Lagwise is run.
+series. Without --python, only Lagwise is run. --cost instead compares the CPU time of a default run
+on so many simulated series with and without totals.
 """
 
+import argparse
 import sys
 import tempfile
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import psutil
 from measuring import (
     Result,
     Results,
@@ -23,9 +28,12 @@ from measuring import (
     measure_run,
     outcome,
 )
-from tasks import Task, add_task_options, load_tasks
+from synthetic import ROLES, sales
+from tasks import Task, load_tasks
 
 METRICS = ("MASE", "RMSSE")
+TOTALS = {"totals.by": ["total", "region", "kind", ["region", "kind"]], "totals.over": "week"}
+REGIONS, KINDS, MOST_COST = 20, 5, 0.2
 
 
 def groupings(task: Task) -> list[list[str]]:
@@ -84,11 +92,37 @@ def row(task: str, tool: str, result: Result) -> Result:
     return {"Task": task, "Tool": tool} | errors | {"Time": outcome(result)}
 
 
-def main() -> int:
-    parser = benchmark_parser(__doc__, "benchmark_hierarchies", cap=900)
-    add_task_options(parser)
-    parser.add_argument("--python", type=Path, help="of an environment with hierarchicalforecast")
-    options = parser.parse_args()
+def cpu_seconds(settings: dict[str, Any], cap: float) -> float:
+    """Of a whole run and its workers. Windows does not report it."""
+    before = psutil.Process().cpu_times()
+    if not finished(result := measure_run(settings, cap)):
+        sys.exit(outcome(result))
+    after = psutil.Process().cpu_times()
+    return (
+        after.children_user + after.children_system - before.children_user - before.children_system
+    )
+
+
+def cost(options: argparse.Namespace) -> int:
+    table = sales(options.cost, options.days, planned=14)
+    stores = np.asarray(table["store"].cat.codes)
+    groups = {"region": stores % REGIONS, "kind": stores // REGIONS % KINDS}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "sales.parquet")
+        table.assign(**groups).astype(dict.fromkeys(groups, str)).to_parquet(path)
+        settings = ROLES | {"data.path": str(path), "data.static_covariates": list(groups)}
+        plain, summed = (
+            cpu_seconds(settings | more | dict(options.set), options.cap) for more in ({}, TOTALS)
+        )
+    name, added = f"{options.cost:,} series of {options.days:,} days", summed / plain - 1
+    times = {"CPU without totals": f"{plain:.1f} s", "With": f"{summed:.1f} s"}
+    return conclude(
+        [[{"Data": name, **times, "Added": f"{added:.0%}"}]],
+        {f"Totals add under {MOST_COST:.0%} on {name}": added < MOST_COST},
+    )
+
+
+def accuracy(options: argparse.Namespace) -> int:
     extra, folder = dict(options.set), options.folder.resolve()
     ours, theirs = (Results(options.out, options.cap, [folder, one]) for one in (extra, None))
     rows, targets = [], {}
@@ -101,6 +135,18 @@ def main() -> int:
             rows.append(row(task.name, "MinT on AutoETS", peer))
             targets[goal] = finished(own, peer) and all(own[m] < peer[m] for m in METRICS)
     return conclude([rows], targets)
+
+
+def main() -> int:
+    parser = benchmark_parser(__doc__, "benchmark_hierarchies", cap=900)
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("folder", nargs="?", type=Path, help="holds tasks.json and its Parquet files")
+    what.add_argument("--cost", type=int, metavar="SERIES", help="time totals on so many series")
+    parser.add_argument("--tasks", nargs="+", default=[], help="by default all")
+    parser.add_argument("--python", type=Path, help="of an environment with hierarchicalforecast")
+    parser.add_argument("--days", type=int, default=1000, help="of each series, with --cost")
+    options = parser.parse_args()
+    return cost(options) if options.cost else accuracy(options)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from lagwise.core.arrays import Ints
 from lagwise.core.errors import LagwiseError
@@ -48,7 +49,8 @@ def with_totals(outcome: Outcome, job: Backtest, confirmed: Confirmed, stage: St
     asked = outcome.settings.totals
     if not asked.is_set:
         return outcome
-    outcome = _with_levels(outcome, job)
+    with _one_thread():
+        outcome = _with_levels(outcome, job)
     table = _totals(outcome, job.task, job.history, outcome.forecast, asked)
     warnings = [*outcome.summary.warnings, *table.attrs.pop("notes")]
     summary = outcome.summary.model_copy(update={"warnings": warnings})
@@ -107,7 +109,8 @@ def _totals(
     outcome: Outcome, task: Task, history: History, forecast: pd.DataFrame, asked: TotalsSettings
 ) -> pd.DataFrame:
     lines = Lines.of(forecast, history.panel, task)
-    return coming_totals(history, _sampler(outcome, task), lines, outcome.splits.align, asked)
+    with _one_thread():
+        return coming_totals(history, _sampler(outcome, task), lines, outcome.splits.align, asked)
 
 
 def _paths(
@@ -115,7 +118,13 @@ def _paths(
 ) -> pd.DataFrame:
     _check_paths(count, history.panel, task)
     lines = Lines.of(forecast, history.panel, task)
-    return paths_table(history, _sampler(outcome, task), lines, count)
+    with _one_thread():
+        return paths_table(history, _sampler(outcome, task), lines, count)
+
+
+def _one_thread() -> threadpool_limits:
+    """Paths take many small matrix products, between which further threads would only spin."""
+    return threadpool_limits(1)
 
 
 def _sampler(outcome: Outcome, task: Task, origin: int = 0) -> Sampler:
