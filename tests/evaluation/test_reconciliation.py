@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 from panels import noisy, panel_of, usual
 from scipy import sparse
+from scipy.signal import lfilter
 
 from lagwise.core.forecasts import Task
 from lagwise.core.hierarchy import Hierarchy, membership
 from lagwise.core.history import History
+from lagwise.evaluation.aggregates import direct_means
 from lagwise.evaluation.levels import Levels
 from lagwise.evaluation.reconciliation import least_squares, reconciled_means
+from lagwise.features.smoothing import DAMPED, DRIFT, smoothed
 from lagwise.uncertainty.lines import Lines
 
 TASK = Task(12, 0, (0.1, 0.9), "mase", 0)
@@ -58,3 +61,20 @@ def test_when_the_model_foresees_a_closure_or_a_promotion_then_they_stay():
     lines = replace(lines, mean=lines.mean * known, quantiles=lines.quantiles * known[:, None])
     [mean] = reconciled_means(lines, TOTAL.matrix, History(PANEL), TASK, [1])
     np.testing.assert_allclose(mean[:, :2], lines.mean[:, :2], rtol=0.001)
+
+
+def test_when_trends_are_steady_or_keep_turning_then_each_is_forecast_by_its_own_method():
+    rng = np.random.default_rng(0)
+    steady = np.arange(72) + rng.normal(0, 2, (40, 72)).cumsum(axis=1)
+    turning = lfilter([1], [1, -0.85], rng.normal(0, 1, (40, 72))).cumsum(axis=1)
+    for values in (500 + steady, 500 + turning):
+        past, actual = values[:, :64], values[:, 64:]
+        both = smoothed(past, 4, 8, (DRIFT, DAMPED)).mean
+        assert np.abs(direct_means(past, 4, 8) - actual).mean() < np.abs(both - actual).mean()
+
+
+@pytest.mark.parametrize("length", [1, 5, 30])
+def test_when_a_history_is_short_or_constant_then_its_direct_forecast_is_its_level(length):
+    np.testing.assert_allclose(
+        direct_means(np.outer([0, 7.0], np.ones(length)), 4, 3)[:, 2], [0, 7]
+    )

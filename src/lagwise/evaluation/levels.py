@@ -32,13 +32,13 @@ class Levels:
     cutoffs: Ints
 
     def weight(self, backtest: Lines, groups: Hierarchy) -> float:
-        """The weight that did best, if any beat summing by a standard error; else 0."""
+        """The weight that did best, if any beat summing; else 0."""
         lines = backtest[np.isin(backtest.at, np.unique(backtest.at)[-_MOST_ORIGINS:])]
         means = reconciled_means(lines, groups.matrix, self.history, self.task, _WEIGHTS)
         summed, *others = (self._by_level(lines, mean) for mean in (lines.mean, *means))
         usual = pd.DataFrame(summed).mean(axis=1).to_numpy()[:, None]  # of each level
-        gains = pd.DataFrame([pd.DataFrame(ratio(summed - one, usual)).mean() for one in others]).T
-        return _WEIGHTS[gains.mean().argmax()] if (gains.mean() > gains.sem()).any() else 0.0
+        gains = pd.DataFrame([ratio(summed - one, usual).ravel() for one in others]).mean(axis=1)
+        return _WEIGHTS[gains.argmax()] if (gains > 0).any() else 0.0
 
     def table(self, holdout: Lines, others: dict[str, Floats]) -> pd.DataFrame:
         """The holdout's scores of the means, and the RMSSE of `others`, which are by line too."""

@@ -5,6 +5,7 @@ least squares, of Wickramasuriya, Athanasopoulos and Hyndman.
 """
 
 from collections.abc import Sequence
+from hashlib import sha256
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,8 @@ from scipy.sparse.linalg import splu
 from lagwise.core.arrays import Floats
 from lagwise.core.forecasts import Task
 from lagwise.core.history import History
-from lagwise.features.smoothing import DAMPED, DRIFT, smoothed, window_length
+from lagwise.evaluation.aggregates import direct_means
+from lagwise.features.smoothing import window_length
 from lagwise.uncertainty.lines import Lines
 
 _SURPRISING = 3.0  # times an aggregate's usual change
@@ -58,8 +60,9 @@ def _changes(
 ) -> list[Floats]:
     season, past = history.panel.season, _past(lines, history)
     sums = matrix @ past
-    cycles = np.pad(sums, ((0, 0), (-sums.shape[1] % season, 0)), constant_values=np.nan)
-    direct = smoothed(cycles, season, task.gap + task.horizon, (DRIFT, DAMPED)).mean[:, task.gap :]
+    # A backtest's origins come twice: to choose the weight, and to apply it.
+    key = ("direct", sha256(sums.tobytes()).digest(), sums.shape, reach := task.gap + task.horizon)
+    direct = history.cached(key, lambda: direct_means(sums, season, reach))[:, task.gap :]
     gaps, variances = direct - matrix @ lines.mean, _variances(sums, season)
     # Smoothing knows of no holiday or promotion, so a wide gap is the model's knowledge.
     usual = variances[:, None] * (1 + (task.gap + np.arange(task.horizon)) // season)
