@@ -145,7 +145,7 @@ def test_when_a_time_setting_does_not_suit_then_it_is_named(read, keys, message)
     ("count", "extra", "message"),
     [
         (50, "2204-01-01 00:00:00", "far from the rest.*'2204-01-01 00:00:00' on row 51"),
-        (5, "9024-01-01 00:00:00", "limit is 5,000,000"),
+        (5, "2204-01-01 00:00:00", "limit is 5,000,000"),
         (50, "2024-01-01 00:07:30", "off its usual step of min: '2024-01-01 00:07:30'"),
     ],
 )

@@ -28,7 +28,11 @@ def from_easter(dates):
     ("kind", "key", "rule"),
     [
         ("weekday", (5, 2, 6), lambda d: (d.month == 5) & d.isin(_range("WOM-2SUN"))),
-        ("weekday", (8, -1, 0), lambda d: (d.month == 8) & d.isin(_range("LWOM-MON"))),
+        (
+            "weekday",
+            (8, -1, 0),
+            lambda d: (d.month == 8) & d.isin(_range(pd.offsets.LastWeekOfMonth(weekday=0))),
+        ),
         ("date", (2, 29), lambda d: on(d, 2, 29)),
         ("month day", (-1,), lambda d: d.is_month_end),
         ("month day", (30,), lambda d: d.day == 30),
