@@ -86,7 +86,7 @@ def test_when_the_objective_has_a_log_link_then_a_run_forecasts_the_level(
 )
 def test_when_a_parameter_has_another_name_then_a_run_is_the_same(tune, model, alias, ours, value):
     runs = [
-        tune(series(weekly_cycle()), model, FEW_TREES | {f"model.params.{name}": value})
+        tune(series(weekly_cycle(240)), model, FEW_TREES | {f"model.params.{name}": value})
         for name in (alias, ours)
     ]
     assert own_score(runs[0]) == own_score(runs[1])
