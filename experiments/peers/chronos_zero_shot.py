@@ -1,6 +1,7 @@
 """Amazon's pretrained Chronos-2, in its makers' package, on the last 2,048 values and covariates.
 
-Nothing is fitted. The weights must have been downloaded before it is timed.
+Nothing is fitted, and the series of a batch inform each other.
+The weights must have been downloaded before it is timed.
 """
 
 from collections.abc import Iterator
@@ -24,6 +25,8 @@ def forecast(task: Task) -> Iterator[pd.DataFrame]:
             prediction_length=task.horizon,
             quantile_levels=task.quantile_levels,
             freq=task.freq,
+            cross_learning=True,
+            batch_size=100,
         )
         names = dict(zip(map(str, task.quantile_levels), task.quantiles, strict=True))
         yield table.rename(columns=names | {"predictions": "point"})
