@@ -1,6 +1,8 @@
+import pickle
+
 import numpy as np
 import pandas as pd
-from forecasts import fitted, job_for
+from forecasts import fitted, job_for, single
 
 from lagwise.models.statistical.curves import Season
 from lagwise.models.statistical.hybrid import as_days, coefficients, fit_prophet
@@ -31,3 +33,10 @@ def test_when_the_clocks_change_then_the_daily_season_follows_the_wall_clock():
     model, window = fitted(job)
     point = model.predict(job.history, window.origins, False).point
     assert np.abs(point - window.actual).max() < 1  # an hour's slip would give 5
+
+
+def test_when_trees_may_grow_deep_then_a_series_model_stays_small():
+    deep = {"n_estimators": 200, "max_depth": 20, "min_child_weight": 1, "gamma": 0.001}
+    frame = single(np.random.default_rng(0).normal(100, 10, 700))
+    model, _ = fitted(job_for(frame, "prophet_then_xgb", {"params": deep}))
+    assert 50_000 < len(pickle.dumps(model.state())) < 300_000

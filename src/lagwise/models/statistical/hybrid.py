@@ -1,5 +1,6 @@
 """Prophet, with XGBoost on what it leaves unexplained."""
 
+import gzip
 import logging
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 from pydantic import Field
 
 from lagwise.core.arrays import Floats, Ints
-from lagwise.core.forecasts import State, Term
+from lagwise.core.forecasts import Native, State, Term
 from lagwise.core.outcome import BASE, LEVEL_DRIVER
 from lagwise.core.words import DAY
 from lagwise.models.estimators.base import Spec, TrainingRows
@@ -79,7 +80,7 @@ class FittedHybrid(Local):
         return [term for part in parts for term in part.terms(line, positions, _PREFIX)]
 
     def _learner(self) -> XGBoost:
-        return XGBoost(Spec("squared", 0)).restore(self.trees, ())
+        return XGBoost(Spec("squared", 0)).restore(_unpacked(self.trees), ())
 
 
 class ProphetXgb(LocalModels):
@@ -109,7 +110,7 @@ class ProphetXgb(LocalModels):
             rows = TrainingRows(
                 _matrix(features, positions), residuals / fitted.size, np.ones(len(values))
             )
-            fitted.trees = self._learner(fidelity).fit(rows).state()
+            fitted.trees = _packed(self._learner(fidelity).fit(rows).state())
         return fitted
 
     def _learner(self, fidelity: float) -> XGBoost:
@@ -164,6 +165,19 @@ def coefficients(model: Any, cycles: list[Season]) -> tuple[Trend, Regression]:
         bends=(bends / span).tolist(),
     )
     return trend, Regression(seasons=cycles).weighted(weights)
+
+
+def _packed(state: State) -> State:
+    """Every series' trees are in memory at once, and gzip makes them a third of their size."""
+    native = state["booster"]
+    return {"booster": Native(f"{native.suffix}.gz", gzip.compress(native.content, 1, mtime=0))}
+
+
+def _unpacked(state: State) -> State:
+    """A run folder of format 1 holds them as they are."""
+    native = state["booster"]
+    content = gzip.decompress(native.content) if native.suffix.endswith(".gz") else native.content
+    return {"booster": Native(native.suffix.removesuffix(".gz"), content)}
 
 
 def _matrix(features: list[Covariate], positions: Ints) -> Floats:
