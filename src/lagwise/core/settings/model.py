@@ -41,6 +41,9 @@ class Pooled(Section):
     linear: float = Field(
         default=0.0, ge=0, le=1, description="A ridge model's share of the forecast."
     )
+    network: float = Field(
+        default=0.0, ge=0, le=1, description="A small neural network's share of the rest."
+    )
 
 
 class ModelConfig(Section):

@@ -1,6 +1,8 @@
 """The events that a fit found. They are kept by rule and by series id, never by position."""
 
+import json
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -43,7 +45,13 @@ class Found:
 
     @classmethod
     def restore(cls, state: State) -> "Found":
-        effects = {}
+        """A blend's members get one object for the same events, and so share what is cached."""
+        return cls._parsed(json.dumps(state))
+
+    @classmethod
+    @lru_cache(maxsize=4)
+    def _parsed(cls, text: str) -> "Found":
+        state, effects = json.loads(text), {}
         for one in state["effects"]:
             rule, lift = one["event"], np.array(one["lift"])
             event = Event(**rule | {"key": tuple(rule["key"]), "span": tuple(rule["span"])})

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from lagwise.core.arrays import Floats
 from lagwise.core.errors import LagwiseError, suggest
 from lagwise.core.forecasts import State, Trusted
@@ -24,6 +26,10 @@ class TrainingRows:
 
     def __getitem__(self, rows: Any) -> "TrainingRows":
         return TrainingRows(self.features[rows], self.labels[rows], self.weights[rows])
+
+    def sample(self, most: int, seed: int) -> "TrainingRows":
+        """Not every k-th row, which could be the same step or target each time."""
+        return self[np.sort(np.random.default_rng(seed).permutation(len(self.labels))[:most])]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The regression head: an amount, its quantiles and its SHAP values, in the target's units."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -54,12 +55,13 @@ class RegressionHead(Head):
         rows = TrainingRows(self._encoding.encode(table.values), labels, weights)
         fits_levels = bands and self.config.likelihood == "quantile"
         levels = sorted({MEDIAN, *(self.task.levels if fits_levels else ())})
-        self._regressors = {level: self._unfitted(level).fit(rows) for level in levels}
+        experts = [i for i, feature in enumerate(table.features) if feature.unit == "level"]
+        self._regressors = {level: self._unfitted(level, experts).fit(rows) for level in levels}
         # A model for each step fits its training rows too closely for their errors to tell much.
         spreads = bands and not fits_levels and self.config.multi_models == "pooled"
         self._spread = self._median = None
         if spreads:
-            self._fit_spread(rows, is_sparse)
+            self._fit_spread(rows, experts, is_sparse)
         return self
 
     @property
@@ -68,7 +70,7 @@ class RegressionHead(Head):
 
     @property
     def method(self) -> str:  # type: ignore[override]
-        return self._regressors[MEDIAN].learner.method
+        return self._regressors[MEDIAN].method
 
     def predict(self, table: FeatureTable, bands: bool) -> Forecasts:
         features, scaling = self._encoding.encode(table.values), table.rows.scaling
@@ -121,7 +123,7 @@ class RegressionHead(Head):
         self._spread = state["spread"] and Spread(self.task).restore(state["spread"])
         return self
 
-    def _fit_spread(self, rows: TrainingRows, is_sparse: bool) -> None:
+    def _fit_spread(self, rows: TrainingRows, experts: list[int], is_sparse: bool) -> None:
         """Around a mean, skewed errors make poor quantiles, so the median gets a fit of its own.
         Sparse data needs none, since its quantiles come from a hurdle model."""
         centre, around_mean = self._regressors[MEDIAN], not fits_median(self.config.objective)
@@ -130,7 +132,7 @@ class RegressionHead(Head):
             and "quantile" in family(self.config.family).likelihoods
             and not is_sparse
         ):
-            self._median = centre = self._for_median().fit(rows)
+            self._median = centre = self._for_median(experts).fit(rows)
             around_mean = False
         self._spread = Spread(self.task).fit(rows, around_mean, centre.fitted_ridge)
 
@@ -144,13 +146,13 @@ class RegressionHead(Head):
         mean = point if self.config.forecasts_mean else band.mean
         return Forecasts(point, band.offsets, np.column_stack([band.median - point, mean - point]))
 
-    def _for_median(self) -> Regressor:
+    def _for_median(self, experts: Sequence[int] = ()) -> Regressor:
         return Regressor(
-            self.config.model_copy(update={"loss": "absolute"}), self.task.seed, MEDIAN
+            self.config.model_copy(update={"loss": "absolute"}), self.task.seed, MEDIAN, experts
         )
 
-    def _unfitted(self, level: float) -> Regressor:
-        return Regressor(self.config, self.task.seed, level)
+    def _unfitted(self, level: float, experts: Sequence[int] = ()) -> Regressor:
+        return Regressor(self.config, self.task.seed, level, experts)
 
 
 def _handed_back(shares: Floats, table: FeatureTable) -> Floats:

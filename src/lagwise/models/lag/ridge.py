@@ -12,6 +12,7 @@ from lagwise.models.estimators.linear import Linear
 from lagwise.models.families import FAMILIES
 
 _PENALTY = 0.05  # for each row
+_MOST_ROWS = 6000  # enough for so stiff a model
 _OUTLIERS = 1000  # one value in so many, at either end
 
 
@@ -26,6 +27,7 @@ class Ridge(Linear):
         super().__init__(replace(spec, params={}, estimator=FAMILIES["ridge"].estimator))
 
     def fit(self, rows: TrainingRows) -> Self:
+        rows = rows.sample(_MOST_ROWS, self.spec.seed)
         self.spec.params["alpha"] = _PENALTY * len(rows.labels)
         ordered = np.sort(rows.features[:: max(1, len(rows.labels) // 2000)], axis=0)
         last = np.maximum(np.isfinite(ordered).sum(axis=0) - 1, 0)

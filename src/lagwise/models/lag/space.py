@@ -223,5 +223,5 @@ def _for_counts(values: Mapping[str, Any]) -> dict[str, Any]:
         else values.get("transform", "none")
     }
     if "pooled" in values:
-        changes["pooled"] = {**values["pooled"], "linear": 0.0}
+        changes["pooled"] = {**values["pooled"], "linear": 0.0, "network": 0.0}
     return changes

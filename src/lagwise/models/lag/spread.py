@@ -7,7 +7,7 @@ import numpy as np
 from lagwise.core.arrays import Floats
 from lagwise.core.forecasts import Forecasts, State, Task
 from lagwise.features.scaling import Scaling
-from lagwise.models.estimators.base import Loss, Spec, TrainingRows
+from lagwise.models.estimators.base import Learner, Loss, Spec, TrainingRows
 from lagwise.models.estimators.lgbm import LightGBM
 from lagwise.models.lag.ridge import Ridge
 
@@ -39,10 +39,8 @@ class Spread:
     def __init__(self, task: Task) -> None:
         self._task, self._trees = task, LightGBM(Spec("squared", task.seed, _PARAMS))
 
-    def fit(self, rows: TrainingRows, around_mean: bool, ridge: Ridge | None) -> Self:
-        # Not every k-th row, which could be the same step or target each time.
-        rng, self._around_mean = np.random.default_rng(self._task.seed), around_mean
-        rows = rows[np.sort(rng.permutation(len(rows.labels))[:_MOST_ROWS])]
+    def fit(self, rows: TrainingRows, around_mean: bool, ridge: Learner | None) -> Self:
+        rows, self._around_mean = rows.sample(_MOST_ROWS, self._task.seed), around_mean
         loss: Loss = "squared" if around_mean else "absolute"
         centre = (ridge or Ridge(Spec(loss, self._task.seed)).fit(rows)).predict(rows.features)
         features, errors = np.column_stack([rows.features, centre]), rows.labels - centre
