@@ -14,21 +14,24 @@ YEAR = 0.3 * np.sin(np.arange(12) * np.pi / 6)
 BOTH = (smoothing.DRIFT, smoothing.DAMPED)
 
 
-def test_when_the_parameters_are_fixed_then_the_filter_equals_holts():
+def test_when_the_parameters_are_fixed_then_the_filter_equals_holts(monkeypatch):
+    monkeypatch.setattr(smoothing, "_LARGEST_LESSON", np.inf)
     values, (alpha, beta, slope) = RNG.normal(0.3, 1, 40).cumsum(), (0.4, 0.2, 0.5)
-    level, trend, squares = smoothing._filter(
+    level, trend, size = smoothing._filter(
         values[None],
         np.array([[alpha]]),
         np.array([[alpha * beta]]),
         0.9,
         np.zeros(1),
         np.array([slope]),
+        fading=0.9,
     )
     start = {"initial_level": values[:3].mean() - 2 * slope, "initial_trend": slope}
     holt = Holt(values, damped_trend=True, initialization_method="known", **start)
     fit = holt.fit(alpha, beta, damping_trend=0.9, optimized=False)
+    faded = np.average(np.abs(fit.resid), weights=0.9 ** np.arange(40)[::-1])
     np.testing.assert_allclose(
-        [level[0, 0], trend[0, 0], squares[0, 0]], [fit.level[-1], fit.trend[-1], fit.sse]
+        [level[0, 0], trend[0, 0], size[0, 0]], [fit.level[-1], fit.trend[-1], faded]
     )
 
 
@@ -67,3 +70,10 @@ def test_when_rows_are_padded_or_batched_then_each_gives_the_same():
     values[1, :12] = np.nan
     alone = smoothing.smoothed(values[1:2, 12:], 12, 5, BOTH).at(1)
     np.testing.assert_allclose(smoothing.smoothed(values, 12, 5, BOTH).at(1)[1], alone[0])
+
+
+def test_when_one_old_value_was_wild_then_the_band_is_hardly_wider():
+    values = np.random.default_rng(5).normal(-50, 1, 64)
+    wild = np.where(np.arange(64) == 10, -30, values)
+    made = smoothing.smoothed(np.array([values, wild]), 1, 4, [smoothing.DRIFT, smoothing.DAMPED])
+    np.testing.assert_allclose(made.deviation, 1, atol=0.45)  # squared errors would give 2.7

@@ -16,6 +16,8 @@ from lagwise.features.windows import mean
 
 _ALPHAS = (0.03, 0.08, 0.15, 0.25, 0.4, 0.6, 0.8, 1.0)
 _DAMPING = 0.9
+_MEMORY, _CYCLES_REMEMBERED = 33, 3  # errors fade over so many steps, or cycles if that is longer
+_LARGEST_LESSON = 2  # mean changes; a larger error moves the trend no further
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,9 @@ def smoothed(values: Floats, season: int, n: int, methods: Sequence[Method]) -> 
     rest = np.exp(rest / 2, out=rest, where=positive)
     rest = rest[:, np.isfinite(rest).any(axis=0).argmax() :]
 
+    fading = 1 - 1 / max(_MEMORY, _CYCLES_REMEMBERED * season)
     levels, paths, variances = map(
-        np.array, zip(*(_run(rest, n, one) for one in methods), strict=True)
+        np.array, zip(*(_run(rest, n, one, fading) for one in methods), strict=True)
     )
     count = np.isfinite(rest).sum(axis=1, keepdims=True)
     # Errors in the sample understate later ones, by more the more that was estimated from it.
@@ -83,16 +86,18 @@ def smoothed(values: Floats, season: int, n: int, methods: Sequence[Method]) -> 
     return Smoothed(positive, levels.mean(axis=0), paths.mean(axis=0), np.sqrt(variance), indices)
 
 
-def _run(values: Floats, n: int, method: Method) -> tuple[Floats, Floats, Floats]:
+def _run(values: Floats, n: int, method: Method, fading: float) -> tuple[Floats, Floats, Floats]:
     """The last level, and each step's forecast and variance."""
     alpha, beta = np.array(list(product(_ALPHAS, method.betas))).T[..., None]
     slope, damping = _slope(values), _DAMPING * any(method.betas)
     drift, trend = method.drift * slope, slope * any(method.betas)
-    level, trend, squares = _filter(values, alpha, alpha * beta, damping, drift, trend)
+    level, trend, errors = _filter(values, alpha, alpha * beta, damping, drift, trend, fading)
+    # The variance of normal errors of this mean size. One outlier moves it less than squares would.
+    squares = np.pi / 2 * errors**2
     count = np.maximum(np.isfinite(values).sum(axis=1), 1)
     weights, steps = likelihood_weights(squares, count), np.arange(1, n + 1)
 
-    reach, errors = np.cumsum(damping**steps), weights * squares / count
+    reach, errors = np.cumsum(damping**steps), weights * squares
     level, trend = ((weights * part).sum(axis=0)[:, None] for part in (level, trend))
     echoes = (alpha * (1 + beta * reach)) ** 2
     variance = errors.T @ (1 + echoes.cumsum(axis=1) - echoes)
@@ -101,10 +106,16 @@ def _run(values: Floats, n: int, method: Method) -> tuple[Floats, Floats, Floats
 
 
 def _filter(
-    values: Floats, alpha: Floats, gain: Floats, damping: float, drift: Floats, trend: Floats
+    values: Floats,
+    alpha: Floats,
+    gain: Floats,
+    damping: float,
+    drift: Floats,
+    trend: Floats,
+    fading: float,
 ) -> tuple[Floats, Floats, Floats]:
     """Holt's recursion in its error-correction form, by parameter and row: the last level and
-    trend, and the sum of squared errors."""
+    trend, and the fading mean of absolute errors."""
     seen = np.isfinite(values)
     begun, first = np.maximum.accumulate(seen, axis=1), seen.argmax(axis=1)[:, None]
     start = mean(
@@ -112,7 +123,8 @@ def _filter(
     )
     ones = np.ones_like(alpha)
     level, trend = ones * (np.nan_to_num(start) - 2 * (drift + trend)), ones * trend
-    squares = np.zeros_like(level)
+    sizes, count = np.zeros_like(level), np.zeros(len(values))
+    largest = np.fmin(_LARGEST_LESSON * mean(np.abs(np.diff(values, axis=1))), np.inf)
     for value, is_seen, is_on in zip(
         *(np.ascontiguousarray(a.T) for a in (np.nan_to_num(values), seen, begun)), strict=True
     ):
@@ -122,10 +134,11 @@ def _filter(
             level += trend * is_on
         error = (value - level) * is_seen
         level += alpha * error
-        squares += error * error
+        kept = np.where(is_seen, fading, 1.0)
+        sizes, count = kept * sizes + np.abs(error), kept * count + is_seen
         if damping:
-            trend += gain * error
-    return level, trend, squares
+            trend += gain * error.clip(-largest, largest)
+    return level, trend, sizes / np.maximum(count, 1)
 
 
 def _slope(values: Floats) -> Floats:

@@ -29,7 +29,7 @@ from lagwise.features.windows import first_finite, latest, mean, quantiles
 from lagwise.models.families import family
 from lagwise.models.protocol import Forecaster
 from lagwise.models.space import FamilySpace
-from lagwise.uncertainty.quantiles import shape, with_history_band
+from lagwise.uncertainty.quantiles import laplace_shape, with_history_band
 
 _CELLS_AT_ONCE = 100_000  # of windows, so that smoothing's grids stay in the processor's cache
 _FEWEST_FOR_BAND = 6  # values; with fewer, a window's own errors say too little
@@ -206,9 +206,10 @@ class Tsb(Flat):
 
 
 class Smoothing(WindowModel):
-    """The mean of smoothing with drift and of a damped trend, on seasonally adjusted values."""
+    """The mean of smoothing with drift, with half of it (Theta) and with a damped trend, on
+    seasonally adjusted values."""
 
-    methods: tuple[smoothing.Method, ...] = (smoothing.DRIFT, smoothing.DAMPED)
+    methods: tuple[smoothing.Method, ...] = (smoothing.DRIFT, smoothing.THETA, smoothing.DAMPED)
 
     def forecast(self, windows: Floats, panel: Panel) -> tuple[Parts, Forecasts | None]:
         made = smoothing.smoothed(windows, panel.season, self._n, self.methods)
@@ -221,7 +222,7 @@ class Smoothing(WindowModel):
                 median - adjusted
             )
         offsets = np.empty((*point.shape, len(self.task.levels)))
-        for index, score in enumerate(_SCORE_90 * shape(self.task.levels)):
+        for index, score in enumerate(_SCORE_90 * laplace_shape(self.task.levels)):
             offsets[..., index] = made.at(score) - median
         offsets[np.isfinite(windows).sum(axis=1) < _FEWEST_FOR_BAND] = np.nan
         return parts, Forecasts(

@@ -169,6 +169,12 @@ def shape(levels: tuple[float, ...] | Floats) -> Floats:
     return np.asarray(np.log(shares / (1 - shares)) / np.log(9))
 
 
+def laplace_shape(levels: tuple[float, ...]) -> Floats:
+    """As `shape`, with a sharper peak and heavier tails: for errors whose size is itself unsure."""
+    apart = np.asarray(levels) - 0.5
+    return np.asarray(-np.sign(apart) * np.log1p(-2 * np.abs(apart)) / np.log(5))
+
+
 def from_volatility(
     history: History, origins: Origins, task: Task, follows_last: bool = False
 ) -> Floats:

@@ -33,6 +33,7 @@ class LightGBM(Booster):
             "seed": self.spec.seed,
             "subsample_freq": 1,  # without it, `subsample` does nothing
             "force_col_wise": True,  # or it times both ways, and results follow the clock
+            "enable_bundle": False,  # our features are dense, so looking for bundles finds none
             "bin_construct_sample_cnt": 2500,  # plenty for the few bins that we use
             **params,
             "num_threads": 1,

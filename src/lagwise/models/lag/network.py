@@ -50,7 +50,7 @@ class Network(Learner):
 
     def fit(self, rows: TrainingRows) -> Self:
         self._standardise(rows.sample(1000, self.spec.seed))
-        inputs, experts = (part.astype(np.float32) for part in self._read(rows.features))
+        inputs, experts = (part.astype(np.float32, order="C") for part in self._read(rows.features))
         self._train(inputs, experts, (rows.labels / self._unit).astype(np.float32), rows.weights)
         return self
 
