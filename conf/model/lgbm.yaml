@@ -1,8 +1,8 @@
 defaults: [_lags, _self_]
 family: lgbm
 pooled:
-  linear: {low: 0.0, high: 0.35, default: 0.15}
-  network: {low: 0.25, high: 0.75, default: 0.5}
+  linear: {low: 0.05, high: 0.45, default: 0.22}
+  network: auto
 params:
   n_estimators: 100
   learning_rate: {low: 0.07, high: 0.16, log: true, default: 0.1}

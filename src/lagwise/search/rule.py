@@ -21,8 +21,8 @@ class Round:
 Rule = tuple[Round, ...]
 
 RULE: Rule = (
-    Round(fidelity=0.03, folds=1, keep=0.2, at_least=9),
-    Round(fidelity=0.1, folds=3, keep=0.25, at_least=3),
+    Round(fidelity=0.03, folds=1, keep=0.2, at_least=6),
+    Round(fidelity=0.1, folds=3, keep=0.25, at_least=2),
 )
 
 

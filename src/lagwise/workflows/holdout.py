@@ -27,8 +27,8 @@ from lagwise.uncertainty.calibration import Block, Calibration
 from lagwise.uncertainty.quantiles import Final
 from lagwise.workflows.running import Stage
 
-_REFIT_WORK = 22.0  # counted seconds that refitting through the holdout may take by default
-_REFIT_GROWTH = 0.02  # and the share of new data that makes a refit worth it
+_REFIT_WORK = 8.0  # counted seconds that refitting through the holdout may take by default
+_REFIT_GROWTH = 0.1  # and the share of new data that makes a refit worth it
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def _refit_every(job: Backtest, choice: Choice, settings: Settings, fits_left: f
     affordable = max(1, int(min(_REFIT_WORK / job.cost(Candidate(choice.values)), in_time)))
     training = job.training(job.splits.holdout[0])
     growth = _REFIT_GROWTH * int((training.cutoffs - training.first).max()) / job.splits.horizon
-    return max(1, ceil(len(job.splits.holdout[0].origins) / affordable), int(growth))
+    return max(1, ceil(len(job.splits.holdout[0].origins) / affordable), round(growth))
 
 
 def _factors(blocks: list[Block], job: Backtest) -> Floats:

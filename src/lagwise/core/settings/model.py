@@ -135,7 +135,7 @@ class ModelConfig(Section):
 
 _FROM_THE_DATA = (
     *("lags", "lags_past_covariates", "lags_future_covariates", "output_chunk_length"),
-    *("multi_models", "transform", "encoders", "loss", "max_rows"),
+    *("multi_models", "transform", "encoders", "loss", "max_rows", "network"),
 )
 _PAST = "give a count such as 24, negative lags such as [-1,-24], null, or these by column"
 _FORMS = {
@@ -195,4 +195,7 @@ def _check(values: dict[str, Any]) -> None:
 
 
 def _without_auto(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {k: value for k, value in values.items() if value != AUTO or k not in _FROM_THE_DATA}
+    given = {k: value for k, value in values.items() if value != AUTO or k not in _FROM_THE_DATA}
+    if isinstance(pooled := given.get("pooled"), Mapping):
+        given["pooled"] = _without_auto(pooled)
+    return given

@@ -123,12 +123,20 @@ class LagSpace(FamilySpace):
                 values["transform"] = "diff"
         defaults = self._pooled_defaults() if pooled else self._stepwise_defaults(values, chunk)
         values |= {name: value for name, value in defaults.items() if values.get(name) == AUTO}
+        if values.get("pooled", {}).get("network") == AUTO:
+            values["pooled"] = {**values["pooled"], "network": self._network_share}
         values["lags_past_covariates"] = _before(values.get("lags_past_covariates"), chunk - n - 1)
         if _has_log_link(values):
             values |= _for_counts(values)
         elif pooled and values.get("transform") == "diff":
             values["pooled"] = {**values.get("pooled", {}), "level": "last"}
         return values
+
+    @property
+    def _network_share(self) -> float:
+        """A network needs more values than trees do. With few, it learns their noise."""
+        values = self.lengths.sum() * len(self.panel.targets)
+        return round(float(np.interp(np.log(values), np.log([1000, 5000]), [0, 0.55])), 2)
 
     def _common_defaults(self, cyclic: bool) -> dict[str, Any]:
         return {
