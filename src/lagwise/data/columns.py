@@ -83,10 +83,17 @@ class ColumnReader:
 
     def _history(self, table: Table) -> Bools:
         """The rows with a target; all rows of a file of covariates."""
-        targets = [as_text(table.column(name)) for name in self.settings.target if table.has(name)]
+        targets = [table.column(name) for name in self.settings.target if table.has(name)]
         if not targets:
             return np.ones(len(table.frame), dtype=bool)
-        return np.logical_or.reduce([~text.str.lower().isin(NO_NUMBER) for text in targets])
+        return np.logical_or.reduce(
+            [
+                cells.notna()
+                if cells.dtype.kind in "iufb"
+                else ~as_text(cells).str.lower().isin(NO_NUMBER)
+                for cells in targets
+            ]
+        )
 
     def _attribute(self, table: Table, name: str) -> Found:
         if name == self.settings.weight:

@@ -24,11 +24,10 @@ class Linear(Scikit):
 
     def predict(self, features: Floats) -> Floats:
         # Not a matrix product, whose rounding would depend on how many rows come at once.
-        return np.asarray(self.contributions(features).sum(axis=1))
+        return np.asarray(self._terms(features).sum(axis=1) + self._intercept)
 
     def contributions(self, features: Floats) -> Floats:
-        shares = np.ascontiguousarray(self._prepare(features)) * self._slopes
-        return np.column_stack([shares, np.full(len(features), self._intercept)])
+        return np.column_stack([self._terms(features), np.full(len(features), self._intercept)])
 
     def state(self) -> State:
         return {name.lstrip("_"): np.asarray(getattr(self, name)).tolist() for name in _KEPT}
@@ -37,6 +36,9 @@ class Linear(Scikit):
         for name in _KEPT:
             setattr(self, name, np.array(state[name.lstrip("_")]))
         return self
+
+    def _terms(self, features: Floats) -> Floats:
+        return np.asarray(np.multiply(self._prepare(features), self._slopes, order="C"))
 
     def _prepare(self, features: Floats, fitting: bool = False) -> Floats:
         centred = super()._prepare(features) - self._means

@@ -1,7 +1,7 @@
 """The linear part beside a pooled model's trees. It is steady where data is short."""
 
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -33,11 +33,11 @@ class Ridge(Linear):
         last = np.maximum(np.isfinite(ordered).sum(axis=0) - 1, 0)
         ends = np.array([last // _OUTLIERS, last - last // _OUTLIERS])
         self._bounds = np.nan_to_num(np.take_along_axis(ordered, ends, axis=0))
-        return super().fit(replace(rows, features=rows.features.clip(*self._bounds)))
-
-    def contributions(self, features: Floats) -> Floats:
-        shares, width = super().contributions(features.clip(*self._bounds)), features.shape[1]
-        return np.column_stack([shares[:, :width] + shares[:, width:-1], shares[:, -1]])
+        features = rows.features.clip(*self._bounds)
+        near = features[:, 0].astype(float) ** -0.5
+        self._nearness = [float(near.mean()), float(near.std()) + 1e-6]
+        self._training_near = self._near(features)
+        return super().fit(replace(rows, features=features))
 
     def state(self) -> State:
         return super().state() | {"bounds": self._bounds.tolist(), "nearness": self._nearness}
@@ -47,13 +47,17 @@ class Ridge(Linear):
         self._nearness = state["nearness"]
         return super().restore(state, trusted)
 
-    def _prepare(self, features: Floats, fitting: bool = False) -> Floats:
-        """Each feature, and then each times how near its step is."""
-        standard = super()._prepare(features, fitting)
-        near = features[:, :1].astype(float) ** -0.5
-        if fitting:
-            self._nearness = [float(near.mean()), float(near.std()) + 1e-6]
-        centre, size = self._nearness
+    def _train(self, rows: TrainingRows, **ours: Any) -> Any:
+        """On each feature, and then each times how near its step is."""
         # The penalty keeps a fit well conditioned, so single precision does, in half the time.
-        precision = np.float32 if fitting else float
-        return np.hstack([standard, standard * ((near - centre) / size)], dtype=precision)
+        both = np.hstack([rows.features, rows.features * self._training_near], dtype=np.float32)
+        return super()._train(replace(rows, features=both))
+
+    def _terms(self, features: Floats) -> Floats:
+        features, (plain, near) = features.clip(*self._bounds), np.split(self._slopes, 2)
+        slopes = plain + near * self._near(features)
+        return np.asarray(np.multiply(self._prepare(features), slopes, order="C"))
+
+    def _near(self, features: Floats) -> Floats:
+        centre, size = self._nearness
+        return np.asarray((features[:, :1].astype(float) ** -0.5 - centre) / size)
