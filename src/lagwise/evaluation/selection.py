@@ -22,10 +22,9 @@ MOST_MEMBERS = 3  # of the searched family
 # it leaves the blend's loss this much above the best one's.
 _TOLERANCE = 0.05
 _PARTS = 10  # weights are whole tenths
-# What a move of weight away from the prior must gain, as a log ratio of losses, on a backtest with
-# one independent forecast: by the move's size and by its square (an elastic net). The square
-# spreads weight over models that did about as well, which is steadier than backing the best.
-_CAUTION = (0.3, 2.0)
+# What a move of all weight away from the prior must gain, as a log ratio of losses, on a backtest
+# with one independent forecast.
+_CAUTION = 1.3
 _LEAST_GAIN = 0.002  # of one move, however long the backtest: a member costs time and clarity
 _HOPELESS = 1.25  # times the best finalist's loss, which no such caution is worth
 _FIRM = 8  # independent forecasts, with fewer of which the default candidate stays in the blend
@@ -123,8 +122,7 @@ class _Blends:
             options = [[Forecasts.of_points(made.point) for made in option] for option in options]
 
         def cost(shares: Floats) -> float:
-            moves = np.abs(shares - prior)
-            caution = np.dot(_CAUTION, [moves.sum(), (moves**2).sum()]) / self._evidence
+            caution = _CAUTION / self._evidence * np.abs(shares - prior).sum() / 2
             return float(np.log(self.loss(self.mixed(shares, options)) + 1e-300) + caution)
 
         units = np.eye(len(options), dtype=int)
