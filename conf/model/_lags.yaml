@@ -13,4 +13,4 @@ loss: auto
 max_rows: 20000
 half_life: {low: 0.15, high: 2.0, log: true, default: 0.4}
 pooled:
-  level: {choices: [last, history, season, history, last, window]}
+  level: auto

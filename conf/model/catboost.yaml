@@ -1,7 +1,7 @@
 defaults: [_lags, _self_]
 family: catboost
 pooled:
-  linear: {low: 0.05, high: 0.45, default: 0.22}
+  linear: {low: 0.05, high: 0.4, default: 0.2}
   network: auto
 params:
   n_estimators: 200

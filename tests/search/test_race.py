@@ -34,7 +34,7 @@ def test_when_48_race_then_the_best_wins_for_a_small_share_of_the_work(folds):
         0.03 * 47 + 0.1 * 9 * 3 + 3 * folds
     )
     assert len(result.trials) == 48
-    assert len(result.finalists) >= 3
+    assert len(result.finalists) >= 2
     assert len({(c.id, *rest) for c, *rest in workers.calls}) == len(workers.calls)
 
 
@@ -62,11 +62,11 @@ def test_when_results_arrive_in_any_order_then_the_standings_are_the_same():
     assert runs[0] == runs[1] == runs[2]
 
 
-def test_when_three_or_fewer_differ_then_each_runs_once_and_only_in_full():
+def test_when_only_two_differ_then_each_runs_once_and_only_in_full():
     workers = Inline(Bowl())
-    result = search({"x": {"choices": [0.1, 0.5, 0.7]}}, workers=workers, trials=20)
-    assert [trial.candidate.values["x"] for trial in result.finalists] == [0.7, 0.5, 0.1]
-    assert [fidelity for _, _, fidelity in workers.calls] == [1.0] * 12
+    result = search({"x": {"choices": [0.1, 0.7]}}, workers=workers, trials=20)
+    assert [trial.candidate.values["x"] for trial in result.finalists] == [0.7, 0.1]
+    assert [fidelity for _, _, fidelity in workers.calls] == [1.0] * 8
 
 
 def test_when_candidates_are_costly_or_ruled_out_then_they_are_skipped_with_the_reason():
@@ -84,9 +84,9 @@ def test_when_a_costly_value_is_pinned_or_on_a_grid_then_it_runs():
 
 
 @pytest.mark.parametrize("fault", ["raise", "late", "inf"])
-def test_when_some_trials_fail_then_the_cause_is_kept_and_three_still_finish(fault):
+def test_when_some_trials_fail_then_the_cause_is_kept_and_two_still_finish(fault):
     result = search(SPACE | {"fault": {"choices": [None, fault, fault]}}, trials=30)
-    assert [trial.candidate.values["fault"] for trial in result.finalists] == [None] * 3
+    assert [trial.candidate.values["fault"] for trial in result.finalists] == [None] * 2
     (cause,) = {trial.error for trial in with_status(result, "failed")}
     assert ("finite" if fault == "inf" else "ValueError: bad luck") in cause
 
@@ -150,7 +150,7 @@ class TestTimeLimit:
         result = search(job=Bowl(seconds=1), deadline=limit, **options)
         assert 0.7 * limit < time.monotonic() <= limit + 1
         assert result.cut_short
-        assert len(result.finalists) >= 3
+        assert len(result.finalists) >= 2
         assert all(len(trial.scores) == 4 for trial in result.finalists)
         assert true_loss(result.best.candidate.values) < 0.05
 

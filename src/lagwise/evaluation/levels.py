@@ -17,6 +17,7 @@ from lagwise.uncertainty.lines import Lines
 from lagwise.uncertainty.paths import FEWEST_PATHS, Sampler
 from lagwise.uncertainty.totals import Sums
 
+_LEAST_GAIN = 0.01  # of the error. The best of a few weights gains a little by luck alone.
 _WEIGHTS = (0.25, 1.0, 4.0)  # of the aggregates' own forecasts, where 1 is MinT's
 _MOST_ORIGINS = 18  # of the backtest, that the choice is made on
 _SCALE_STEPS = 400
@@ -32,13 +33,13 @@ class Levels:
     cutoffs: Ints
 
     def weight(self, backtest: Lines, groups: Hierarchy) -> float:
-        """The weight that did best, if any beat summing; else 0."""
+        """The weight that did best, if any clearly beat summing; else 0."""
         lines = backtest[np.isin(backtest.at, np.unique(backtest.at)[-_MOST_ORIGINS:])]
         means = reconciled_means(lines, groups.matrix, self.history, self.task, _WEIGHTS)
         summed, *others = (self._by_level(lines, mean) for mean in (lines.mean, *means))
         usual = pd.DataFrame(summed).mean(axis=1).to_numpy()[:, None]  # of each level
         gains = pd.DataFrame([ratio(summed - one, usual).ravel() for one in others]).mean(axis=1)
-        return _WEIGHTS[gains.argmax()] if (gains > 0).any() else 0.0
+        return _WEIGHTS[gains.argmax()] if (gains > _LEAST_GAIN).any() else 0.0
 
     def table(self, holdout: Lines, others: dict[str, Floats]) -> pd.DataFrame:
         """The holdout's scores of the means, and the RMSSE of `others`, which are by line too."""

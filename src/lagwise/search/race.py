@@ -53,6 +53,9 @@ class Race:
             places -= len(self._judge(finalists, folds, 1.0, final=True))
             if self._board.seconds_left() <= 0:
                 break
+            if not places and self._board.cut_short:  # so time that was held back may be left
+                needed = _MARGIN * len(folds) * self._board.usual_seconds(1.0)
+                places = int(self._board.seconds_left() > needed / self._board.workers.width)
             # Whoever failed gives up its place to the best of the eliminated.
             finalists, self._bench = self._bench[:places], self._bench[places:]
         return self._standings()

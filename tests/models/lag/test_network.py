@@ -67,3 +67,10 @@ def test_when_values_are_missing_or_constant_then_contributions_add_up_after_sav
     assert restored.predict(features[:1]) == made[:1]
     assert shares.sum(axis=1) == pytest.approx(made, abs=1e-9 * 10**seed)
     assert not shares[:, 4].any()
+
+
+def test_when_labels_are_mostly_zero_and_rarely_huge_then_squared_loss_keeps_their_mean():
+    features, _, rng = switching(5)
+    labels = 100.0 * (rng.random(len(features)) < 0.005)
+    made = fitted(features, labels, "squared").predict(features)
+    assert made.mean() == pytest.approx(labels.mean(), rel=0.01)

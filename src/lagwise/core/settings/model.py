@@ -135,7 +135,7 @@ class ModelConfig(Section):
 
 _FROM_THE_DATA = (
     *("lags", "lags_past_covariates", "lags_future_covariates", "output_chunk_length"),
-    *("multi_models", "transform", "encoders", "loss", "max_rows", "network"),
+    *("multi_models", "transform", "encoders", "loss", "max_rows", "level", "network"),
 )
 _PAST = "give a count such as 24, negative lags such as [-1,-24], null, or these by column"
 _FORMS = {

@@ -52,6 +52,12 @@ class Network(Learner):
         self._standardise(rows.sample(1000, self.spec.seed))
         inputs, experts = (part.astype(np.float32, order="C") for part in self._read(rows.features))
         self._train(inputs, experts, (rows.labels / self._unit).astype(np.float32), rows.weights)
+        if self.spec.loss == "squared":
+            # Adam's strides are bounded, so rare large values pull less than a mean needs.
+            errors = rows.labels / self._unit - self._forward(inputs, experts).forecast
+            self._layers(self._weights)[1][-_HIDDEN - 1, 0] += np.average(
+                errors, weights=rows.weights
+            )
         return self
 
     def predict(self, features: Floats) -> Floats:

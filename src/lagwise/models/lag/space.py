@@ -12,6 +12,7 @@ from lagwise.core.panel import Panel
 from lagwise.core.settings.model import AUTO, ModelConfig
 from lagwise.core.settings.params import has_log_link
 from lagwise.core.space import Space
+from lagwise.core.words import DAY
 from lagwise.features.inputs import lay_out, listed
 from lagwise.features.layout import Layout
 from lagwise.models.families import family
@@ -33,6 +34,8 @@ class LagSpace(FamilySpace):
         stepwise = model.get("multi_models") in (True, False)
         if model.get("transform") == AUTO:
             model["transform"] = _one_of(self._transforms(stepwise))
+        if model.get("pooled", {}).get("level") == AUTO:
+            model["pooled"] = {**model["pooled"], "level": _one_of(self._levels)}
         if self._tries_tweedie:
             model["likelihood"] = _one_of([None, "tweedie"])
         if model.get("multi_models") == AUTO:
@@ -123,14 +126,25 @@ class LagSpace(FamilySpace):
                 values["transform"] = "diff"
         defaults = self._pooled_defaults() if pooled else self._stepwise_defaults(values, chunk)
         values |= {name: value for name, value in defaults.items() if values.get(name) == AUTO}
-        if values.get("pooled", {}).get("network") == AUTO:
-            values["pooled"] = {**values["pooled"], "network": self._network_share}
+        for name, value in (("level", self._levels[0]), ("network", self._network_share)):
+            if values.get("pooled", {}).get(name) == AUTO:
+                values["pooled"] = {**values["pooled"], name: value}
         values["lags_past_covariates"] = _before(values.get("lags_past_covariates"), chunk - n - 1)
         if _has_log_link(values):
             values |= _for_counts(values)
         elif pooled and values.get("transform") == "diff":
             values["pooled"] = {**values.get("pooled", {}), "level": "last"}
         return values
+
+    @property
+    def _levels(self) -> list[str]:
+        """The mean of the last day or week is fresh and less noisy than the last value, but that of
+        the last year is stale. Of sparse data, the last value is mostly chance."""
+        if self.task.metric == "rmsse":
+            return ["window", "history", "season"]
+        if self.panel.seasons and 0 < (self.panel.clock.step_seconds or 0) <= DAY:
+            return ["season", "history", "last", "history", "window"]
+        return ["last", "season", "history", "season", "last", "window"]
 
     @property
     def _network_share(self) -> float:
