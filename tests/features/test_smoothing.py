@@ -25,11 +25,12 @@ def test_when_the_parameters_are_fixed_then_the_filter_equals_holts(monkeypatch)
         np.zeros(1),
         np.array([slope]),
         fading=0.9,
+        is_sparse=np.array([False]),
     )
     start = {"initial_level": values[:3].mean() - 2 * slope, "initial_trend": slope}
     holt = Holt(values, damped_trend=True, initialization_method="known", **start)
     fit = holt.fit(alpha, beta, damping_trend=0.9, optimized=False)
-    faded = np.average(np.abs(fit.resid), weights=0.9 ** np.arange(40)[::-1])
+    faded = np.pi / 2 * np.average(np.abs(fit.resid), weights=0.9 ** np.arange(40)[::-1]) ** 2
     np.testing.assert_allclose(
         [level[0, 0], trend[0, 0], size[0, 0]], [fit.level[-1], fit.trend[-1], faded]
     )
@@ -77,3 +78,9 @@ def test_when_one_old_value_was_wild_then_the_band_is_hardly_wider():
     wild = np.where(np.arange(64) == 10, -30, values)
     made = smoothing.smoothed(np.array([values, wild]), 1, 4, [smoothing.DRIFT, smoothing.DAMPED])
     np.testing.assert_allclose(made.deviation, 1, atol=0.45)  # squared errors would give 2.7
+
+
+def test_when_most_values_are_zero_then_the_level_is_their_mean():
+    values = 5.0 * np.random.default_rng(6).binomial(1, 0.3, (200, 64))
+    made = smoothing.smoothed(values, 1, 1, [smoothing.THETA, smoothing.DAMPED]).path
+    assert made.mean() == pytest.approx(1.5, rel=0.06) and made.std() < 0.6

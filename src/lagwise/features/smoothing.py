@@ -75,9 +75,10 @@ def smoothed(values: Floats, season: int, n: int, methods: Sequence[Method]) -> 
     rest = np.exp(rest / 2, out=rest, where=positive)
     rest = rest[:, np.isfinite(rest).any(axis=0).argmax() :]
 
+    is_sparse = 4 * (values == 0).sum(axis=1) >= np.isfinite(values).sum(axis=1)
     fading = 1 - 1 / max(_MEMORY, _CYCLES_REMEMBERED * season)
     levels, paths, variances = map(
-        np.array, zip(*(_run(rest, n, one, fading) for one in methods), strict=True)
+        np.array, zip(*(_run(rest, n, one, fading, is_sparse) for one in methods), strict=True)
     )
     count = np.isfinite(rest).sum(axis=1, keepdims=True)
     # Errors in the sample understate later ones, by more the more that was estimated from it.
@@ -86,14 +87,16 @@ def smoothed(values: Floats, season: int, n: int, methods: Sequence[Method]) -> 
     return Smoothed(positive, levels.mean(axis=0), paths.mean(axis=0), np.sqrt(variance), indices)
 
 
-def _run(values: Floats, n: int, method: Method, fading: float) -> tuple[Floats, Floats, Floats]:
+def _run(
+    values: Floats, n: int, method: Method, fading: float, is_sparse: Bools
+) -> tuple[Floats, Floats, Floats]:
     """The last level, and each step's forecast and variance."""
     alpha, beta = np.array(list(product(_ALPHAS, method.betas))).T[..., None]
     slope, damping = _slope(values), _DAMPING * any(method.betas)
     drift, trend = method.drift * slope, slope * any(method.betas)
-    level, trend, errors = _filter(values, alpha, alpha * beta, damping, drift, trend, fading)
-    # The variance of normal errors of this mean size. One outlier moves it less than squares would.
-    squares = np.pi / 2 * errors**2
+    level, trend, squares = _filter(
+        values, alpha, alpha * beta, damping, drift, trend, fading, is_sparse
+    )
     count = np.maximum(np.isfinite(values).sum(axis=1), 1)
     weights, steps = likelihood_weights(squares, count), np.arange(1, n + 1)
 
@@ -113,9 +116,14 @@ def _filter(
     drift: Floats,
     trend: Floats,
     fading: float,
+    is_sparse: Bools,
 ) -> tuple[Floats, Floats, Floats]:
     """Holt's recursion in its error-correction form, by parameter and row: the last level and
-    trend, and the fading mean of absolute errors."""
+    trend, and the errors' variance.
+
+    The variance comes from absolute errors, which an outlier moves less than squares. But where many
+    values are zero the others are no outliers, and absolute errors would favour a level of zero.
+    """
     seen = np.isfinite(values)
     begun, first = np.maximum.accumulate(seen, axis=1), seen.argmax(axis=1)[:, None]
     start = mean(
@@ -124,7 +132,8 @@ def _filter(
     ones = np.ones_like(alpha)
     level, trend = ones * (np.nan_to_num(start) - 2 * (drift + trend)), ones * trend
     sizes, count = np.zeros_like(level), np.zeros(len(values))
-    largest = np.fmin(_LARGEST_LESSON * mean(np.abs(np.diff(values, axis=1))), np.inf)
+    largest = _LARGEST_LESSON * mean(np.abs(np.diff(values, axis=1)))
+    largest[is_sparse | np.isnan(largest)] = np.inf
     for value, is_seen, is_on in zip(
         *(np.ascontiguousarray(a.T) for a in (np.nan_to_num(values), seen, begun)), strict=True
     ):
@@ -135,10 +144,14 @@ def _filter(
         error = (value - level) * is_seen
         level += alpha * error
         kept = np.where(is_seen, fading, 1.0)
-        sizes, count = kept * sizes + np.abs(error), kept * count + is_seen
+        sizes, count = (
+            kept * sizes + np.where(is_sparse, error**2, np.abs(error)),
+            kept * count + is_seen,
+        )
         if damping:
             trend += gain * error.clip(-largest, largest)
-    return level, trend, sizes / np.maximum(count, 1)
+    sizes /= np.maximum(count, 1)
+    return level, trend, np.where(is_sparse, sizes, np.pi / 2 * sizes**2)
 
 
 def _slope(values: Floats) -> Floats:
