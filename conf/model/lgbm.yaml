@@ -9,4 +9,5 @@ params:
   num_leaves: {low: 12, high: 64, log: true, default: 31}
   min_child_samples: {low: 20, high: 120, log: true, default: 40}
   colsample_bytree: {low: 0.14, high: 0.35, log: true, default: 0.2}
+  extra_trees: auto
   max_bin: 31

@@ -10,6 +10,7 @@ from scipy.stats import binom, norm
 
 from lagwise.core.panel import Column, Columns, NamedPeriod
 from lagwise.features.events.evidence import evidence
+from lagwise.features.events.placed import Placed
 from lagwise.features.events.rules import rule_dates
 
 
@@ -204,3 +205,14 @@ def test_when_a_calendar_names_long_periods_for_one_series_then_only_that_one_mo
     inside = sum((dates >= a) & (dates <= b) for a, b in spans)
     truth = np.array([usual, usual * (1 + 0.5 * inside)])
     assert_recovers(dates, usual, truth, 14, calendar=calendar)
+
+
+def test_when_a_price_dips_below_zero_on_a_low_holiday_then_that_is_not_magnified():
+    dates, ordinary = days("2019-01-01", "2023-12-31")
+    values = noisy(ordinary * np.where(on(dates, 12, 24), 0.3, 1))
+    values[-8] = -12
+    panel = panel_of(dates, values)
+    seen = Placed(found_in(panel, unseen=30), panel, None, 0).history.panel.targets.values
+    eves = seen[0, on(dates, 12, 24), 0]
+    assert np.isnan(eves[-1])
+    np.testing.assert_allclose(eves[:-1], ordinary[on(dates, 12, 24)][:-1], rtol=0.15)

@@ -121,8 +121,8 @@ def _filter(
     """Holt's recursion in its error-correction form, by parameter and row: the last level and
     trend, and the errors' variance.
 
-    The variance comes from absolute errors, which an outlier moves less than squares. But where many
-    values are zero the others are no outliers, and absolute errors would favour a level of zero.
+    The variance comes from absolute errors, which an outlier moves less than squares. But where
+    many values are zero the others are no outliers, and absolute errors would favour a zero level.
     """
     seen = np.isfinite(values)
     begun, first = np.maximum.accumulate(seen, axis=1), seen.argmax(axis=1)[:, None]

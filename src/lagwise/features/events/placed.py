@@ -55,9 +55,11 @@ class Placed:
             # An amount taken from a sparse line would leave all of the event's noise behind.
             added = effect.added[lines] * amounts[:, None] * (shift == 0)
             after = np.where(added > 0, before - added, after)
-            after = np.where(self.found.signed[lines] | (before < 0), after, after.clip(0))
+            after = np.where(self.found.signed[lines], after, after.clip(0))
             values[series, positions] = np.where(self.found.whole, after.round(), after)
-            lost[series, positions] |= factors < NEAR_ZERO
+            # A rare value below zero is no multiple of the level, so no factor leads back to that.
+            is_stray = (before < 0) & ~self.found.signed[lines]
+            lost[series, positions] |= (factors < NEAR_ZERO) | is_stray
         values[lost] = np.nan
         return History(self.panel.with_targets(values))
 

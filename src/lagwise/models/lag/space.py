@@ -36,6 +36,10 @@ class LagSpace(FamilySpace):
             model["transform"] = _one_of(self._transforms(stepwise))
         if model.get("pooled", {}).get("level") == AUTO:
             model["pooled"] = {**model["pooled"], "level": _one_of(self._levels)}
+        if model.get("params", {}).get("extra_trees") == AUTO:
+            # Random thresholds cannot chase noise, but need more trees to learn a clear pattern.
+            is_noisy = self.task.metric == "rmsse" or not self._network_share
+            model["params"] = {**model["params"], "extra_trees": is_noisy}
         if self._tries_tweedie:
             model["likelihood"] = _one_of([None, "tweedie"])
         if model.get("multi_models") == AUTO:
