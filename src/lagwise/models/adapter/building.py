@@ -109,7 +109,7 @@ def _defaults(
 
         levels = PRETRAINED_LEVELS if kind.__name__ == "Chronos2Model" else PRETRAINED_LEVELS[2:-2]
         defaults |= {
-            "input_chunk_length": (1, min(config.max_rows, 2048)),
+            "input_chunk_length": (1, min(length, 2048)),
             "likelihood": QuantileRegression(levels),
         }
     return defaults

@@ -181,14 +181,18 @@ class DartsForecaster(Forecaster):
         return values.reshape(*values.shape[:2], len(panel.targets), -1) if has_levels else values
 
     def _pretrained(self, panel: Panel, origins: Origins) -> Any:
-        """Its `fit` only loads the weights, which takes longer than most forecasts."""
+        """Its `fit` only loads the weights, which takes longer than most forecasts. Darts pads
+        each series to the longest input, so that is kept to what the series need."""
+        longest = int((origins.at - panel.start[origins.series]).max(initial=1))
+        length = min(self.config.max_rows, 2 ** max(5, (longest - 1).bit_length()))
         key = (
+            length,
             self.config.model_dump_json(),
             self._n,
             *map(len, (panel.targets, panel.past, panel.future)),
         )
         if key not in _LOADED:
-            model = build(self.config, self.task, panel, self.config.max_rows)
+            model = build(self.config, self.task, panel, length)
             shapes = self._arguments(
                 model, panel, origins[:1], np.array([model.min_train_series_length])
             )
