@@ -3,7 +3,6 @@
 import re
 
 import numpy as np
-import pandas as pd
 
 from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.core.panel import Column
@@ -67,9 +66,11 @@ def gather_sparse(rows: Rows, column: Column, values: Floats, how: str) -> tuple
 
 def _blank_between(series: Ints, times: Ints, filled: Bools) -> float:
     """The share of blanks from each series' first value to its last, so a late start has none."""
-    by_series = pd.Series(np.where(filled, times, np.nan)).groupby(series)
-    first, last = (by_series.transform(edge).to_numpy() for edge in ("min", "max"))
-    return float(1 - filled[(times >= first) & (times <= last)].mean())
+    count, top = series.max() + 1, times.max()
+    first, last = np.full(count, top + 1), np.full(count, -1)
+    np.minimum.at(first, series, np.where(filled, times, top + 1))
+    np.maximum.at(last, series, np.where(filled, times, -1))
+    return float(1 - filled[(times >= first[series]) & (times <= last[series])].mean())
 
 
 def _is_measured(times: Ints, levels: int) -> bool:

@@ -16,11 +16,12 @@ import pyarrow.csv
 import pyarrow.parquet
 from pandas.io.common import get_handle
 
+from lagwise.core.arrays import Bools
 from lagwise.core.errors import LagwiseError
 from lagwise.core.panel import folded
 from lagwise.core.settings.data import DataSettings
-from lagwise.data.cells import TEXT, as_text
-from lagwise.data.limits import MAX_VALUES, check_limit, check_text_size
+from lagwise.data.cells import TEXT, as_text, distinct
+from lagwise.data.limits import MAX_PARQUET_CELLS, check_limit, check_text_size
 from lagwise.data.margins import FOOT_ROWS, is_footnote, note_margins
 from lagwise.data.table import Table
 from lagwise.data.workbook import fill_merged, open_sheet, sheet_cells
@@ -84,18 +85,26 @@ def _tidy(
         if not empty.any():
             break
         cells = cells if empty.all() else cells[empty]
-        blank = as_text(cells) == "" if pd.api.types.is_string_dtype(cells) else cells.isna()
-        empty[empty] = blank.to_numpy(dtype=bool)
+        empty[empty] = _is_blank(cells)
     if empty.all():
         raise LagwiseError(f"There are no rows of data in {name}.")
     return Table(frame, name, delimiter).keep(~empty)
 
 
+def _is_blank(cells: pd.Series) -> Bools:
+    if not pd.api.types.is_string_dtype(cells):
+        return cells.isna().to_numpy(dtype=bool)
+    codes, values = distinct(cells)
+    return np.asarray((as_text(values) == "").to_numpy(dtype=bool)[codes])
+
+
 def _read_parquet(path: Path, settings: DataSettings) -> Table:
     dataset = pyarrow.parquet.ParquetDataset(path)
     values = sum(part.count_rows() for part in dataset.fragments) * len(dataset.schema)
-    check_limit(values, MAX_VALUES, "cells", "Save only the rows and columns that you need.")
-    return from_frame(dataset.read().to_pandas(date_as_object=False), path.name)
+    check_limit(values, MAX_PARQUET_CELLS, "cells", "Save only the rows and columns that you need.")
+    frame = dataset.read().to_pandas(date_as_object=False)
+    pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow keeps
+    return from_frame(frame, path.name)
 
 
 def _read_workbook(path: Path, settings: DataSettings) -> Table:

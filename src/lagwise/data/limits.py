@@ -7,6 +7,7 @@ MAX_SERIES = 1_000_000
 MAX_COLUMNS = 2_000
 MAX_STEPS = 5_000_000
 MAX_VALUES = 250_000_000  # series x steps x columns: 2 GB of float64
+MAX_PARQUET_CELLS = 2 * MAX_VALUES  # a file also has columns of times, ids and static values
 
 
 def check_limit(count: float, limit: int, what: str, remedy: str) -> None:

@@ -15,6 +15,7 @@ _FREE_SETTINGS = (
     *("command", "run_dir", "out", "refit", "trusted", "explain", "whatif", "update"),
     *("workers", "memory_gb", "cluster", "tracking", "data"),
 )
+_CELLS_AT_ONCE = 2_000_000
 _DESCRIPTIONS = ("source", "notes")  # parts of a panel that only tell of it
 _ALWAYS = ("ids", "clock", "targets", "past", "future", "static", "seasons", "withheld")
 _WORDS = {
@@ -37,10 +38,11 @@ def fingerprint(panel: Panel) -> str:
         if name not in content:
             continue
         digest.update(str(role.values.shape).encode())
-        # NaN and zero each have several bit patterns.
-        canonical = np.add(role.values, 0.0, order="C")
-        canonical[np.isnan(canonical)] = np.nan
-        digest.update(canonical.astype("<f8", copy=False).ravel().data)
+        for values in np.array_split(role.values, 1 + role.values.size // _CELLS_AT_ONCE):
+            # NaN and zero each have several bit patterns.
+            canonical = np.add(values, 0.0, order="C")
+            canonical[np.isnan(canonical)] = np.nan
+            digest.update(canonical.astype("<f8", copy=False).ravel().data)
     return digest.hexdigest()[:16]
 
 
