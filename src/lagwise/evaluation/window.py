@@ -132,17 +132,8 @@ class EvaluationWindow:
 
     def _squared_scale(self) -> Floats:
         """RMSSE's denominator: the mean squared change over a season, or else over a step."""
-        panel, (series, rows) = (
-            self.history.panel,
-            np.unique(self.origins.series, return_inverse=True),
-        )
-        values, found = panel.targets.values[series], []
-        for lag in (panel.season, 1):
-            squares = np.full_like(values, np.nan)
-            squares[:, lag:] = (values[:, lag:] - values[:, :-lag]) ** 2
-            found.append(
-                History(panel.take(series).with_targets(squares)).mean(rows, self.origins.at)
-            )
-            if np.isfinite(found[0]).all():
-                break
-        return np.where(np.isnan(found[0]), found[-1], found[0])
+        history, series, at = self.history, self.origins.series, self.origins.at
+        seasonal = history.squared_change(series, at, history.panel.season)
+        if np.isfinite(seasonal).all():
+            return seasonal
+        return np.where(np.isnan(seasonal), history.squared_change(series, at, 1), seasonal)
