@@ -13,6 +13,7 @@ JOB = SimpleNamespace(
     before=lambda fold: SimpleNamespace(cost=lambda _: 1 if fold.cutoff else 2),
     splits=SimpleNamespace(folds=[Fold((-9,))], final=Fold((0,))),
 )
+JOB.sample = JOB
 DEFAULT = Candidate({})
 FINALISTS = [Trial(DEFAULT, "finished", {0: Score(1, seconds=1)})]
 

@@ -47,6 +47,9 @@ class Training:
     fidelity: float = 1.0
     bands: bool = True  # whether intervals will be asked for
 
+    def __getitem__(self, series: Ints) -> "Training":
+        return Training(self.first[series], self.cutoffs[series], self.fidelity, self.bands)
+
 
 @dataclass(frozen=True)
 class Origins:

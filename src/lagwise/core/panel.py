@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -121,9 +121,9 @@ class Panel:
     def take(self, series: Ints) -> "Panel":
         """Some of the series. One may be taken more than once."""
         roles: dict[str, Any] = {
-            name: replace(role, values=role.values[series])
-            for name, role in vars(self).items()
-            if isinstance(role, Columns) and role.values.shape[0]
+            one.name: replace(role, values=role.values[series])
+            for one in fields(self)
+            if isinstance(role := getattr(self, one.name), Columns) and role.values.shape[0]
         }
         return replace(self, ids=tuple(self.ids[one] for one in series), **roles)
 

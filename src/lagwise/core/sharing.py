@@ -13,5 +13,8 @@ WORKERS: ContextVar[Starmap | None] = ContextVar("workers", default=None)
 
 
 def share_out(function: Callable[..., T], arguments: Iterable[tuple[Any, ...]]) -> list[T]:
-    """Each call's result, in order: from the workers if there are any, or else from here."""
+    """Each call's result, in order: from the workers if there are any, or else from here.
+
+    `arguments` is read as workers come free, while other methods of the job may be running.
+    """
     return list((WORKERS.get() or starmap)(function, arguments))

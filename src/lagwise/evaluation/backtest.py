@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from lagwise.core.arrays import Ints
 from lagwise.core.forecasts import (
     Annotations,
     Contributions,
@@ -24,6 +25,7 @@ from lagwise.core.metrics import METRICS, measure
 from lagwise.core.panel import Panel
 from lagwise.core.settings.model import ModelConfig
 from lagwise.core.settings.params import with_our_names
+from lagwise.core.sharing import share_out
 from lagwise.core.splits import Fold, Splits
 from lagwise.core.trial import Candidate, Score
 from lagwise.evaluation.amounts import Amounts
@@ -32,6 +34,13 @@ from lagwise.evaluation.kinds import kind_of
 from lagwise.evaluation.window import EvaluationWindow
 from lagwise.models.blend import Members, blended, forecaster, members, mix
 from lagwise.models.families import family
+from lagwise.models.parted import (
+    joined_annotations,
+    joined_forecasts,
+    joined_states,
+    restore_members,
+)
+from lagwise.models.parts import Share, deal
 from lagwise.models.space import FamilySpace
 
 # Of a larger fold, every candidate is scored on the same seeded sample of this many forecasts.
@@ -71,7 +80,23 @@ class Backtest:
 
     @cached_property
     def history(self) -> History:
-        return History(with_assumed_covariates(self.panel, self.task))
+        return History(
+            with_assumed_covariates(self.panel, self.task), keeps_sums=len(self.parts) == 1
+        )
+
+    @cached_property
+    def parts(self) -> list[Ints]:
+        """The series that are fitted together. Only a large panel has several such parts."""
+        return deal(self.panel)
+
+    @property
+    def sample(self) -> "Backtest":
+        """The job that settings are chosen on: that of the first part."""
+        return self if len(self.parts) == 1 else self._first_part
+
+    @cached_property
+    def _first_part(self) -> "Backtest":
+        return replace(self, panel=self.panel.take(self.parts[0]))
 
     @property
     def kind(self) -> Amounts:
@@ -111,7 +136,8 @@ class Backtest:
 
     def cost(self, candidate: Candidate) -> float:
         configs = (ModelConfig(**one) for one in members(candidate.values)[1])
-        return sum(self.space(config.family).cost(config) for config in configs)
+        each = sum(self.sample.space(config.family).cost(config) for config in configs)
+        return len(self.parts) * each
 
     def before(self, fold: Fold) -> "Backtest":
         """`cost` is for the data before the holdout. This job's is for the data before `fold`."""
@@ -159,7 +185,7 @@ class Backtest:
             return Score()
         training = self.training(self.splits.folds[fold], fidelity, bands)
         models = Members(candidate.values, self.task).fit(self.history, training)
-        forecasts = self._backtest(models, window.origins, bands)
+        forecasts = _backtest(models, self.history, window.origins, bands)
         metrics = measure(window.scored(window.calibrated(forecasts)), self.task.metric)
         value = metrics.get(self.task.metric)
         return Score(
@@ -171,22 +197,49 @@ class Backtest:
         )
 
     def fit(self, values: Mapping[str, Any], fold: Fold, origins: Origins) -> Fitted:
-        models = Members(values, self.task).fit(self.history, self.training(fold))
-        forecasts, is_final = self._backtest(models, origins, True), fold == self.splits.final
-        annotations = models.annotate(self.history, origins) if is_final else Annotations()
-        return Fitted(models.states(), forecasts, annotations, models.fit_seconds)
+        """A part is fitted and forecast in one go, since both read the same events and repairs."""
+        fit = partial(_fitted, values, self.task, fold == self.splits.final)
+        panel, training = self.history.panel, self.training(fold)
+        if len(self.parts) == 1:
+            return fit(self.history, training, origins)
+        shares = [Share.of(series, origins) for series in self.parts]
+        tasks = ((History(panel.take(s.series)), training[s.series], s.origins) for s in shares)
+        done = share_out(fit, tasks)
+        return Fitted(
+            joined_states(panel, self.parts, [part.states for part in done]),
+            joined_forecasts(shares, [part.forecasts for part in done]),
+            joined_annotations(shares, [part.annotations for part in done]),
+            sum(part.fit_seconds for part in done),
+        )
 
-    def explain(self, values: Mapping[str, Any], state: State, picks: Picks) -> Contributions:
-        return Members(values, self.task).restore([state], self.panel).explain(self.history, picks)
+    def explain(
+        self, values: Mapping[str, Any], states: Sequence[State], picks: Picks
+    ) -> Contributions:
+        return restore_members(values, self.task, states, self.panel).explain(self.history, picks)
 
     def apply(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Lets a later stage run its own function of this backtest on a worker."""
         return function(self, *arguments)
 
-    def _backtest(self, models: Members, origins: Origins, bands: bool) -> Forecasts:
-        from lagwise.models.darts_api.blend import backtest  # only workers pay for importing Darts
 
-        return backtest(models, self.history, origins, bands)
+def _fitted(
+    values: Mapping[str, Any],
+    task: Task,
+    is_final: bool,
+    history: History,
+    training: Training,
+    origins: Origins,
+) -> Fitted:
+    models = Members(values, task).fit(history, training)
+    forecasts = _backtest(models, history, origins, True)
+    annotations = models.annotate(history, origins) if is_final else Annotations()
+    return Fitted(models.states(), forecasts, annotations, models.fit_seconds)
+
+
+def _backtest(models: Members, history: History, origins: Origins, bands: bool) -> Forecasts:
+    from lagwise.models.darts_api.blend import backtest  # only workers pay for importing Darts
+
+    return backtest(models, history, origins, bands)
 
 
 def _given_weights(values: Mapping[str, Any]) -> list[float]:

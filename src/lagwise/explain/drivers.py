@@ -32,7 +32,7 @@ def member_drivers(
     job: Backtest, values: Mapping[str, Any], state: State, picks: Picks
 ) -> pd.Series:
     """One member's contributions, by pick and driver."""
-    table = job.explain(values, state, picks).table
+    table = job.explain(values, [state], picks).table
     return table.groupby(["pick", "driver"])["contribution"].sum()
 
 

@@ -1,4 +1,4 @@
-"""Cuts a per-series model's work into parts, each of which needs only its own series."""
+"""Cuts a large panel, or a per-series model's work, into parts that need only their own series."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,37 @@ from lagwise.core.panel import Panel
 from lagwise.core.sharing import WORKERS
 
 SERIES_EACH = 8  # their fits take far longer than sending them
+MOST_VALUES = 3_000_000  # of the targets of one part of a large panel
+FEWEST_CUT = 200  # series; so many stay together however long they are, to learn from one another
+
+
+def deal(panel: Panel) -> list[Ints]:
+    """The series of each part of a panel; a small one, or one of classes, has a single part.
+
+    They are dealt like cards, oldest first, so that each part is a fair sample of the panel. The
+    first part has the series that ends last, and so lays the same folds as the whole.
+    """
+    most = max(FEWEST_CUT, MOST_VALUES // (int(panel.end.max()) * len(panel.targets)))
+    count = 1 if panel.classes else -(-len(panel.ids) // most)
+    chance = np.random.default_rng(0).permutation(len(panel.ids))
+    order = np.lexsort((chance, panel.start, np.arange(len(chance)) != panel.end.argmax()))
+    return [np.sort(order[number::count]) for number in range(count)]
+
+
+@dataclass(frozen=True)
+class Share:
+    """Some series, the rows of the origins that are theirs, and those origins among them alone."""
+
+    series: Ints
+    rows: Ints
+    origins: Origins
+
+    @classmethod
+    def of(cls, series: Ints, origins: Origins) -> "Share":
+        """`series` is in rising order."""
+        rows = np.flatnonzero(np.isin(origins.series, series))
+        own = Origins(np.searchsorted(series, origins.series[rows]), origins.at[rows])
+        return cls(series, rows, own)
 
 
 @dataclass(frozen=True)

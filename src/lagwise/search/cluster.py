@@ -100,6 +100,8 @@ class _Job(WorkerPlugin):
 class _Janitor(SchedulerPlugin):
     """Clears the job from the cluster when its client leaves, even by being killed."""
 
+    idempotent = True  # one serves all of a client's jobs
+
     def __init__(self, name: str, client: str) -> None:
         self.name, self.client = name, client
 

@@ -74,7 +74,7 @@ class Coordinator:
     def _starmap(
         self, batch: str, function: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]
     ) -> list[Any]:
-        tasks = [("call", (function, *one)) for one in arguments]
+        tasks = (("call", (function, *one)) for one in arguments)
         self._turn.release()
         try:
             results = self._gather(batch, tasks)
@@ -83,8 +83,8 @@ class Coordinator:
         self._stop_if_cancelled(batch)
         return results
 
-    def _gather(self, batch: str, tasks: list[tuple[str, tuple[Any, ...]]]) -> list[Any]:
-        results = [None] * len(tasks)
+    def _gather(self, batch: str, tasks: Iterable[tuple[str, tuple[Any, ...]]]) -> list[Any]:
+        results = {}
         try:
             for at, result in Batch(self._workers, batch, pickle.loads).results(map(pack, tasks)):
                 if isinstance(result, Failure):
@@ -92,7 +92,7 @@ class Coordinator:
                 results[at] = result
         except LagwiseError as error:  # a lost cluster ends the run, and is no candidate's fault
             raise _StopError(error) from error
-        return results
+        return [results[at] for at in sorted(results)]
 
     def _stop_if_cancelled(self, batch: str) -> None:
         if batch in self._cancelled:

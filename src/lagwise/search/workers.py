@@ -16,6 +16,7 @@ from lagwise.search.worker import pack
 
 _PROCESS_BYTES = 400 * 2**20  # a process that has imported Darts and a booster
 _MEMORY_SHARE = 0.8  # of what is free, when no budget is given
+_LARGE_JOB_BYTES = 2**23  # a process keeps the memory that such a job took, so it is replaced
 _EARLY_STARTS = 8  # any further process starts when there is a task for it
 
 
@@ -42,6 +43,7 @@ class Workers:
         preload: Sequence[str] = (),
     ) -> None:
         self._backend = _cluster(address, preload) if address else _Local(count, memory_gb, preload)
+        self._job: Any = None
         self._coordinator: Coordinator | None = None
         try:
             if job is not None:
@@ -67,7 +69,15 @@ class Workers:
         return (self._coordinator or self._backend).width
 
     def assign(self, job: Any, task_bytes: int = 0, keep: bool = False) -> None:
-        """With `keep`, the job stays here, and workers get only what its methods `share_out`."""
+        """With `keep`, the job stays here, and workers get only what its methods `share_out`.
+
+        Workers that already have the job keep it, with all that it has cached.
+        """
+        if job is self._job:
+            return
+        if self._coordinator:
+            self._coordinator.close()
+        self._job = job
         self._backend.assign(pack(Caller() if keep else job), task_bytes)
         self._coordinator = Coordinator(job, self._backend) if keep else None
 
@@ -116,6 +126,9 @@ class _Local:
 
     def assign(self, job: bytes, task_bytes: int) -> None:
         self.width = self._affordable(len(job) + task_bytes)
+        if len(self._pool.job) > _LARGE_JOB_BYTES:
+            self._pool.shrink(0)
+            self._pool.grow(min(self.width, _EARLY_STARTS))
         self._pool.job = job
         self._pool.shrink(self.width)
         # No more threads than that, so that a task waits for a cancelled one's warm process.

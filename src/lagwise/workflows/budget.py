@@ -45,7 +45,7 @@ class Budget:
     def _final_seconds(self, trial: Trial) -> float:
         """Its newest fold's time, scaled up to all the data, which may be several times as long."""
         newest = max(trial.scores)
-        then = self.job.before(self.job.splits.folds[newest]).cost(trial.candidate)
+        then = self.job.sample.before(self.job.splits.folds[newest]).cost(trial.candidate)
         return trial.scores[newest].seconds * self._final.cost(trial.candidate) / max(then, 1e-9)
 
     @cached_property

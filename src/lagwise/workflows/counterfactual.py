@@ -19,13 +19,14 @@ from lagwise.evaluation.placebos import (
     usual_history,
 )
 from lagwise.search import Workers
-from lagwise.workflows.running import Stage
+from lagwise.workflows.running import Stage, assign
 
 _YEAR = 365 * DAY
 
 
 def with_effect(outcome: Outcome, job: Backtest, workers: Workers, observer: Observer) -> Outcome:
-    fit_all = Stage("Forecasting from placebo dates", workers, observer).fit
+    assign(job, workers)
+    fit_all = Stage("Forecasting from placebo dates", workers, observer, len(job.parts)).fit
     summary = outcome.summary
     table = effect_table(job.panel, forecast_paths(job, summary.winner.settings, fit_all))
     first, *others = effects(table)

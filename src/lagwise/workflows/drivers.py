@@ -39,9 +39,10 @@ def with_more_drivers(
     shares = dict(enumerate(weights))
     if len(cells) * len(configs) > 2 * EXPLANATIONS:
         shares = {int(np.argmax(weights)): 1.0}
-    pieces = [(member, start) for member in shares for start in range(0, len(cells), _AT_ONCE)]
+    size = _AT_ONCE * len(job.parts)
+    pieces = [(member, start) for member in shares for start in range(0, len(cells), size)]
     tasks = [
-        (member_drivers, configs[m], confirmed.saved.states[m], picks[start : start + _AT_ONCE])
+        (member_drivers, configs[m], confirmed.saved.states[m], picks[start : start + size])
         for m, start in pieces
     ]
     drivers = pd.concat(

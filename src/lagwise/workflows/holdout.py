@@ -1,6 +1,6 @@
 """After the search: score the winner once on the holdout, refit it on everything, explain it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import ceil
 
@@ -25,7 +25,7 @@ from lagwise.models.serialization import Probe, Saved
 from lagwise.search import Workers
 from lagwise.uncertainty.calibration import Block, Calibration
 from lagwise.uncertainty.quantiles import Final
-from lagwise.workflows.running import Stage
+from lagwise.workflows.running import Stage, assign
 
 _REFIT_WORK = 8.0  # counted seconds that refitting through the holdout may take by default
 _REFIT_GROWTH = 0.1  # and the share of new data that makes a refit worth it
@@ -62,14 +62,17 @@ def confirm(
     splits = kind.with_refits(job.splits, every, job.panel)
     future, lacks = kind.future(job.history, job.task, choice.values, splits.align)
     folds = [(fold, job.window([fold]).origins) for fold in splits.holdout]
-    fits = Stage("Confirming", workers, observer).fit(
+    assign(job, workers)
+    fits = Stage("Confirming", workers, observer, len(job.parts)).fit(
         choice.values, [*folds, (splits.final, future.origins)]
     )
     *held, ahead = (fit.forecasts for fit in fits)
 
     window, raw = job.window(splits.holdout), Forecasts.combined(held, np.concatenate)
     final = window.calibrated(raw, choice.blocks)
-    blocks = [*choice.blocks, window.block(raw)]
+    # The search numbered the series of its sample.
+    blocks = [replace(block, series=job.parts[0][block.series]) for block in choice.blocks]
+    blocks.append(window.block(raw))
     factors = _factors(blocks, job)
     saved = Saved(
         choice.values, job.task, fits[-1].states, factors, Probe.of(future.origins, ahead.point)
@@ -119,7 +122,7 @@ def _factors(blocks: list[Block], job: Backtest) -> Floats:
 def _baseline(job: Backtest, name: str, window: EvaluationWindow) -> Final:
     """Its intervals are calibrated just as the winner's are."""
     baseline = job.kind.baseline
-    earlier = [job.fold_window(fold) for fold in range(len(job.splits.folds))]
+    earlier = [job.sample.fold_window(fold) for fold in range(len(job.splits.folds))]
     return window.calibrated(baseline(name, window), [e.block(baseline(name, e)) for e in earlier])
 
 
@@ -133,12 +136,17 @@ def _explain(
 ) -> tuple[Explanation, Explanation]:
     """Each forecast is explained by the very fit that made it."""
     weights, configs = members(choice.values)
+    teams = [slice(member, member + 1) for member in range(len(configs))]
+    if len(job.parts) > 1:  # parts keep the workers busy, and each is then sent only once
+        weights, configs, teams = [1.0], [choice.values], [slice(None)]
     pieces = [
         (which, np.flatnonzero(sample.fits == fit), fit, member)
         for which, sample in enumerate(samples)
         for fit, member in product(np.unique(sample.fits), range(len(configs)))
     ]
-    tasks = [(configs[m], fits[f].states[m], samples[w].picks[rows]) for w, rows, f, m in pieces]
+    tasks = [
+        (configs[m], fits[f].states[teams[m]], samples[w].picks[rows]) for w, rows, f, m in pieces
+    ]
     done = Stage("Explaining", workers, observer).run("explain", tasks)
     parts = [[(1.0, sample.floor)] for sample in samples]
     for (which, rows, _, member), terms in zip(pieces, done, strict=True):

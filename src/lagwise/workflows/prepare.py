@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from lagwise.core.errors import LagwiseError
 from lagwise.core.forecasts import Task
@@ -42,7 +43,9 @@ def read(
         from lagwise.models.datasets import darts_table
 
         table, data = darts_table(data)
-    return read_panel(data, table, like, labels, attributes)
+    found = read_panel(data, table, like, labels, attributes)
+    pa.default_memory_pool().release_unused()  # Arrow would keep the table's memory
+    return found
 
 
 def prepare(settings: Settings, table: Any) -> tuple[Settings, Backtest]:
@@ -92,15 +95,15 @@ def prepare(settings: Settings, table: Any) -> tuple[Settings, Backtest]:
 
 
 def check(job: Backtest, space: Space, workers: Workers, observer: Observer) -> Candidate | None:
-    """Raise what can be known without fitting, and hand the job to the workers.
+    """Raise what can be known without fitting, and hand the search's job to the workers.
 
     Returns the default candidate, unless it is ruled out.
     """
-    _check_metric(job)
-    default = job.repair(space.fill({}))
+    _check_metric(job.sample)
+    default = job.sample.repair(space.fill({}))
     if not isinstance(default, str):
         _check_future_covariates(job, default, observer)
-    assign(job, workers)
+    assign(job.sample, workers)
     if isinstance(default, str):
         return None
     Stage("Checking", workers, Observer()).run("check", [(default,)])

@@ -17,10 +17,11 @@ from lagwise.explain.responses import VARIANTS, Grid, no_response, response, str
 from lagwise.features.events.given import flag_columns
 from lagwise.models.blend import Members, members
 from lagwise.models.families import family
+from lagwise.models.parted import part_states
 from lagwise.models.serialization import Saved
 from lagwise.workflows.drivers import with_more_drivers
 from lagwise.workflows.holdout import Confirmed
-from lagwise.workflows.running import Stage
+from lagwise.workflows.running import Stage, assign
 
 _MOST_TRACED, _MOST_PAIRED, _MOST_DROPPED = 12, 6, 5
 _WIDE, _MOST_IF_WIDE = (
@@ -36,7 +37,9 @@ _NEGLIGIBLE = 0.03  # of the target's usual change
 def with_responses(outcome: Outcome, job: Backtest, confirmed: Confirmed, stage: Stage) -> Outcome:
     began = time.monotonic()
     outcome = with_more_drivers(outcome, job, confirmed, stage)
-    table, said = _Tracing(outcome, job, confirmed.saved, stage).traced()
+    assign(job.sample, stage.workers)
+    saved = replace(confirmed.saved, states=part_states(confirmed.saved.states, 0))
+    table, said = _Tracing(outcome, job.sample, saved, stage).traced()
     seconds = outcome.summary.seconds
     update = {
         "explained": outcome.summary.explained.model_copy(update={"responses": said}),

@@ -20,12 +20,14 @@ _FEWEST_SHARED = 3 * SERIES_EACH  # series; with fewer, whole candidates keep th
 
 def assign(job: Backtest, workers: Workers) -> None:
     """A model that learns from all series needs them all on each worker that fits it. With a model
-    for each of many series, the data stays here, and a task carries only its own series."""
+    for each of many series, or a panel in parts, the data stays here, and a task carries only its
+    own series."""
     kinds = [family(one["family"]) for one in members(job.model)[1]]
     # Libraries that learn from the whole panel stay in workers, where a crash costs one fit.
     is_local = all(kind.is_local for kind in kinds) and not job.model.get("also")
-    keep = is_local and len(job.panel.ids) >= _FEWEST_SHARED
-    workers.assign(job, _TASK_BYTES + 4 * job.panel.targets.values.nbytes * (not keep), keep)
+    is_shared = is_local and len(job.panel.ids) >= _FEWEST_SHARED
+    derived = 4 * job.sample.panel.targets.values.nbytes * (not is_shared)
+    workers.assign(job, _TASK_BYTES + derived, is_shared or len(job.parts) > 1)
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Stage:
     name: str
     workers: Workers
     observer: Observer
+    parts: int = 1  # of the panel, each of which has its own fit
 
     def run(self, method: str, arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
         """Results in the order of the arguments."""
@@ -54,7 +57,7 @@ class Stage:
         A blend's members share their layers if one worker fits them all. With too few folds to
         keep the workers busy, they are fitted side by side instead.
         """
-        if len(folds) >= 2 * self.workers.width:
+        if self.parts > 1 or len(folds) >= 2 * self.workers.width:
             return self.run("fit", [(values, *fold) for fold in folds])
         weights, configs = members(values)
         done = self.run("fit", [(config, *fold) for fold in folds for config in configs])

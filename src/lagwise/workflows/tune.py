@@ -33,7 +33,8 @@ def tune(
     folder = RunFolder(settings.run_dir or ".")
     settings, job = prepare(settings, table)
     check_totals(settings, job)
-    space = Space.parse(job.searched())
+    sample = job.sample
+    space = Space.parse(sample.searched())
     with folder.claim(settings, job.panel):
         if folder.finished:
             return folder.load()
@@ -43,16 +44,16 @@ def tune(
         budget = Budget(settings.search.time_limit, began, job, workers.width)
         deadline = budget.search_deadline(default)
         contenders = (
-            score_contenders(job, default, settings.search, workers, deadline) if default else {}
+            score_contenders(sample, default, settings.search, workers, deadline) if default else {}
         )
         search = run_search(
-            space, settings.search, settings.seed, len(job.splits.folds), job, workers,
+            space, settings.search, settings.seed, len(job.splits.folds), sample, workers,
             folder.journal, observer, deadline,
         )  # fmt: skip
         finalists = search.finalists or [search.best]
         fits = budget.fits_left(finalists)
         most = int(min(MOST_MEMBERS, fits / FITS_EACH)) if settings.search.blend else 1
-        choice = choose(job, finalists, most, search.default, contenders, prior_weights(job))
+        choice = choose(sample, finalists, most, search.default, contenders, prior_weights(sample))
         confirmed = confirm(job, choice, settings, workers, observer, fits)
 
         outcome = summarise(settings, job, space, search, choice, confirmed, began)

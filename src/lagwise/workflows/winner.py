@@ -12,6 +12,7 @@ from lagwise.core.history import History
 from lagwise.core.outcome import Outcome
 from lagwise.evaluation.future import coming_origins, with_assumed_covariates
 from lagwise.models.blend import Members, members
+from lagwise.models.parted import fit_members, restore_members
 from lagwise.models.serialization import Saved
 from lagwise.store import RunFolder
 
@@ -50,7 +51,7 @@ class SavedWinner:
             np.maximum(panel.start, panel.end - (length or panel.end)), panel.end
         )
         with threadpool_limits(1):  # as in the workers, so that the fit comes out the same
-            return self._unfitted().fit(history, training)
+            return fit_members(self.saved.values, self.saved.task, history, training, self.trusted)
 
     def darts_model(self) -> Any:
         from lagwise.models.darts_api.blend import Blend
@@ -64,7 +65,7 @@ class SavedWinner:
         return [
             (
                 weight,
-                Blend.of(Members(one, saved.task).restore([state], panel), panel, saved.factors),
+                Blend.of(restore_members(one, saved.task, [state], panel), panel, saved.factors),
             )
             for weight, one, state in zip(*members(saved.values), self.models.states(), strict=True)
         ]
@@ -78,14 +79,12 @@ class SavedWinner:
         arguments = PanelSeries(self.history, origins, task.gap + task.horizon).arguments()
         return {name: list(series) for name, series in arguments.items()}
 
-    def _unfitted(self) -> Members:
-        return Members(self.saved.values, self.saved.task, self.trusted)
-
     @cached_property
     def _probed(self) -> tuple[Members, list[str]]:
         """The stored model, unless a mended feature or a changed library has moved its
         forecasts."""
-        stored = self._unfitted().restore(self.saved.states, self.history.panel)
+        saved, panel = self.saved, self.history.panel
+        stored = restore_members(saved.values, saved.task, saved.states, panel, self.trusted)
         if (departure := self.saved.probe.departure(stored, self.history)) <= _SAME:
             return stored, []
         models = self.fitted(self.history)

@@ -1,8 +1,8 @@
 """The events that a fit found. They are kept by rule and by series id, never by position."""
 
 import json
-from dataclasses import asdict, dataclass, field
-from functools import lru_cache
+from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -29,7 +29,9 @@ class Found:
     profile: Floats = field(default_factory=lambda: np.ones((1, 1)))
     whole: list[bool] = field(default_factory=list)  # by target: whether it is a count
 
+    @cached_property
     def state(self) -> State:
+        """Made once, so that a blend's members share its many numbers."""
         effects = [
             {
                 "event": asdict(event) | {"key": list(event.key), "span": list(event.span)},
@@ -41,7 +43,8 @@ class Found:
             for event, effect in self.effects.items()
         ]
         arrays = {name: getattr(self, name).tolist() for name in _ARRAYS}
-        return vars(self) | arrays | {"ids": list(self.ids), "effects": effects}
+        plain = {one.name: getattr(self, one.name) for one in fields(self)}
+        return plain | arrays | {"ids": list(self.ids), "effects": effects}
 
     @classmethod
     def restore(cls, state: State) -> "Found":
@@ -58,5 +61,5 @@ class Found:
             flattening, added = (np.zeros(len(lift)) + one[key] for key in ("flattening", "added"))
             effects[event] = Effect(lift, flattening, added, one["spread"])
         arrays = {name: np.array(state[name]) for name in _ARRAYS}
-        fields: State = state | arrays | {"ids": tuple(state["ids"]), "effects": effects}
-        return cls(**fields)
+        parsed: State = state | arrays | {"ids": tuple(state["ids"]), "effects": effects}
+        return cls(**parsed)

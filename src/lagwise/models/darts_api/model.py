@@ -21,6 +21,7 @@ from lagwise.core.history import History
 from lagwise.core.panel import Column, Columns, NamedPeriod, Panel
 from lagwise.models.blend import Members
 from lagwise.models.darts_api.panels import Given, to_panel
+from lagwise.models.parted import fit_members, restore_members
 from lagwise.uncertainty.quantiles import finished, sampled
 
 _FEWEST_ROWS = 8  # that a backtest's first fit learns from
@@ -89,8 +90,10 @@ class PanelModel(GlobalForecastingModel):
         verbose: bool | None = None,
     ) -> Self:
         blueprint = self._blueprint(Given.of(series, past_covariates, future_covariates))
-        panel, members = blueprint.panel, Members(blueprint.values, blueprint.task, self._trusted)
-        members.fit(History(panel), Training(panel.start, panel.end))
+        panel, training = blueprint.panel, Training(blueprint.panel.start, blueprint.panel.end)
+        members = fit_members(
+            blueprint.values, blueprint.task, History(panel), training, self._trusted
+        )
         self.training_series = self.past_covariate_series = self.future_covariate_series = None
         super().fit(series, past_covariates, future_covariates)
         return self._holding(blueprint, members)
@@ -184,7 +187,7 @@ class PanelModel(GlobalForecastingModel):
     @cached_property
     def _members(self) -> Members:
         known = self._known
-        return Members(known.values, known.task, self._trusted).restore(self._states, known.panel)
+        return restore_members(known.values, known.task, self._states, known.panel, self._trusted)
 
     @property
     def _known(self) -> Blueprint:
@@ -209,8 +212,8 @@ class PanelModel(GlobalForecastingModel):
                 "was fitted for."
             )
         if self._longer is None or self._longer.task.horizon != n:
-            self._longer = Members(known.values, replace(known.task, horizon=n)).restore(
-                members.states(), known.panel
+            self._longer = restore_members(
+                known.values, replace(known.task, horizon=n), members.states(), known.panel
             )
         return self._longer
 

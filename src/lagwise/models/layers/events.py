@@ -95,7 +95,7 @@ class EventLayer(Layer):
         return Annotations(table, said) + inner
 
     def state(self) -> State:
-        return self.inner.state() | {"events": self.found.state()}
+        return self.inner.state() | {"events": self.found.state}
 
     def restore(self, state: State, panel: Panel, trusted: Trusted) -> Self:
         self.found = Found.restore(state["events"]) if "events" in state else Found()
