@@ -13,7 +13,7 @@ from lagwise.core.settings.model import check_model
         ({"lags": {"low": 1.5, "high": 9}}, "give a count"),
         ({"half_life": "auto"}, "model.half_life='auto'"),
         ({"output_chunk_shift": "auto"}, "model.output_chunk_shift='auto'"),
-        ({"pooled": {"level": "auto"}}, "model.pooled.level='auto'"),
+        ({"pooled": {"linear": "auto"}}, "model.pooled.linear='auto'"),
         ({"pooled": {"levle": "last"}}, "Did you mean 'level'"),
         ({"transform": {"choices": ["auto", "none"]}}, "not a choice"),
         ({"params": {"n_estimators": "many"}}, "whole number"),
