@@ -52,6 +52,8 @@ def read_panel(
     main, source, settings = _load(settings, table)
     others = [read_file(path, settings) for path in settings.covariates_paths]
     calendar = load_calendar(settings, like)
+    if not like or like.clock.has_dates:
+        main, settings = wide.melt_months(main, settings)
     by_column = settings.layout == "wide" and not wide.has_dates_across(main, settings)
     if settings.layout == "wide":
         main = (wide.without_total_columns if by_column else wide.melt_dates)(main, settings)

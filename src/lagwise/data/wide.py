@@ -1,4 +1,4 @@
-"""Tables with a column per series, or a column per date."""
+"""Tables with a column per series, per date, or per month of the year."""
 
 import re
 from dataclasses import replace
@@ -8,13 +8,17 @@ import pandas as pd
 
 from lagwise.core.panel import Column, Columns, Panel, folded
 from lagwise.core.settings.data import DataSettings
+from lagwise.core.words import MONTHS
+from lagwise.data.cells import as_text
 from lagwise.data.dates import holds_dates
 from lagwise.data.limits import check_grid_size
 from lagwise.data.margins import is_total, leaving_out, total_rows
+from lagwise.data.months import in_english
 from lagwise.data.roles import TIME_NAMES, without_role
 from lagwise.data.table import Table, listing
 
 VALUE = "value"
+_MOST_BESIDE_MONTHS = 12  # columns, such as the year, ids and totals
 
 
 def has_dates_across(table: Table, settings: DataSettings) -> bool:
@@ -53,6 +57,38 @@ def melt_dates(table: Table, settings: DataSettings) -> Table:
         ignore_index=False,
     )
     return replace(table, frame=long)
+
+
+def melt_months(table: Table, settings: DataSettings) -> tuple[Table, DataSettings]:
+    """A row per year with a column per month becomes a row per month. Other tables stay as they
+    are, as does one whose months are given roles of their own."""
+    months, years = _month_columns(table.names), None
+    if months and set(months) <= set(without_role(table, settings)):
+        rows = leaving_out(table, total_rows(table.frame.iloc[:, 0]))
+        others = [name for name in settings.time or table.names if name not in months]
+        cells = {name: as_text(rows.column(name)) for name in others if table.has(name)}
+        years = next((name for name, own in cells.items() if own.map(_is_year).all()), None)
+    if years is None:
+        return table, settings
+    target, kept = (*settings.target, VALUE)[0], rows.frame.drop(columns=months)
+    each = (
+        kept.assign(**{years: cells[years] + f"-{number:02}-01", target: rows.frame[name]})
+        for number, name in enumerate(months, 1)
+    )
+    table.note(f"Each row is read as a year, with its months in {months[0]!r} to {months[-1]!r}.")
+    roles = {"time": (years,), "target": (target,), "layout": "long"}
+    return replace(rows, frame=pd.concat(each)), settings.model_copy(update=roles)
+
+
+def _month_columns(names: list[str]) -> list[str]:
+    """Twelve neighbours that name January to December, in any language that dates may have."""
+    words = [name for name in names if name.rstrip(".").isalpha()]
+    if not 12 <= len(words) <= _MOST_BESIDE_MONTHS + 12:
+        return []
+    english = in_english(pd.Series([f"{word} 2000" for word in words]))
+    found = [text[:3].title() for text in english]
+    starts = (i for i in range(len(words)) if found[i : i + 12] == list(MONTHS))
+    return next((words[start : start + 12] for start in starts), [])
 
 
 def without_total_columns(table: Table, settings: DataSettings) -> Table:
