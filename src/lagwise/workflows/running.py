@@ -15,6 +15,8 @@ from lagwise.models.parts import SERIES_EACH
 from lagwise.search import Failure, Workers
 
 _TASK_BYTES = 500 * 2**20  # a fit, and a batch of forecasts
+# Through a search, histories keep this many arrays of the targets' size, up to their own limit.
+_CACHED_COPIES, _MOST_CACHED_BYTES = 70, 1500 * 2**20
 _FEWEST_SHARED = 3 * SERIES_EACH  # series; with fewer, whole candidates keep the workers busier
 
 
@@ -26,7 +28,8 @@ def assign(job: Backtest, workers: Workers) -> None:
     # Libraries that learn from the whole panel stay in workers, where a crash costs one fit.
     is_local = all(kind.is_local for kind in kinds) and not job.model.get("also")
     is_shared = is_local and len(job.panel.ids) >= _FEWEST_SHARED
-    derived = 4 * job.sample.panel.targets.values.nbytes * (not is_shared)
+    size = job.sample.panel.targets.values.nbytes * (not is_shared)
+    derived = 4 * size + min(_CACHED_COPIES * size, _MOST_CACHED_BYTES)
     workers.assign(job, _TASK_BYTES + derived, is_shared or len(job.parts) > 1)
 
 
