@@ -6,7 +6,7 @@ import numpy as np
 
 from lagwise.core.arrays import Bools, Floats, Ints, ratio
 from lagwise.features.events.lines import Lines
-from lagwise.features.events.robust import MAD_TO_DEVIATION, group_mean, group_median
+from lagwise.features.events.robust import MAD_TO_DEVIATION, group_mean, group_median, median
 from lagwise.features.events.sightings import ENOUGH, Cells, Sightings
 from lagwise.features.events.steps import YEAR
 
@@ -103,10 +103,10 @@ def _weights(seen: Sightings) -> Floats:
 def _pooled(seen: Sightings, lifts: Floats) -> tuple[Floats, float]:
     """Each line's lift and then the panel's, and their spread."""
     size, line, weights = len(seen.of.values), seen.lines, _weights(seen)
-    count, middle = np.bincount(line, minlength=size), np.median(lifts)
+    count, middle = np.bincount(line, minlength=size), median(lifts)
     noise = seen.noise * np.sqrt(np.clip(1 + middle, 0.01, 25))
     # A line's only sighting has nothing but the panel to vouch for it.
-    reach = 3 * np.hypot(noise, MAD_TO_DEVIATION * np.median(np.abs(lifts - middle)))
+    reach = 3 * np.hypot(noise, MAD_TO_DEVIATION * median(np.abs(lifts - middle)))
     lifts = np.where(count[line] > 1, lifts, np.clip(lifts, middle - reach, middle + reach))
     current = _since_change(line, lifts - _tamed(line, lifts, noise, size))
     line, lifts, noise, weights = line[current], lifts[current], noise[current], weights[current]
@@ -144,10 +144,10 @@ def _since_change(lines: Ints, excess: Floats) -> Bools:
 
 def _shrunk(own: Floats, error: Floats, drift: Floats, count: Ints) -> tuple[float, Floats, Floats]:
     """The panel's mean, and each line's mean and variance given the panel."""
-    middle, variance = np.median(own), error + drift + _TINY
-    reach = 3 * np.sqrt((MAD_TO_DEVIATION * np.median(np.abs(own - middle))) ** 2 + variance)
+    middle, variance = median(own), error + drift + _TINY
+    reach = 3 * np.sqrt((MAD_TO_DEVIATION * median(np.abs(own - middle))) ** 2 + variance)
     typical = np.clip(own, middle - reach, middle + reach)
-    weights = 1 / (variance + np.median(variance))
+    weights = 1 / (variance + median(variance))
     panel = np.average(typical, weights=weights)
     between = max(np.average((typical - panel) ** 2 - variance, weights=weights), 0)
     panel *= max(0, 1 - (weights**2 @ error) / weights.sum() ** 2 / (panel**2 + _TINY))
@@ -166,7 +166,7 @@ def _flattening(seen: Sightings, log_shares: Floats, lift: Floats) -> Floats:
     if len(weekdays) < 2 or abs(typical) < 1e-3 or typical < -0.97:
         return np.zeros_like(lift)
     by_day = seen.of.profile[np.unique(seen.lines)].reshape(-1, 7, steps.slots).mean(axis=2)
-    lowest = min(np.median(by_day.min(axis=1)), 0.99)
+    lowest = min(median(by_day.min(axis=1)), 0.99)
     # At this flattening, a drop would leave the quietest weekday as it is.
     neutral = np.log1p(typical) / np.log(lowest)
     prior = 0.7 * np.clip(neutral, 0, 1) * (lowest < _WEEKEND)
@@ -176,7 +176,7 @@ def _flattening(seen: Sightings, log_shares: Floats, lift: Floats) -> Floats:
     for _ in range(3):
         left = y - slope * x
         left = left - group_median(seen.lines, left, size)[seen.lines]
-        variance = seen.noise**2 + np.median(left**2) * MAD_TO_DEVIATION**2
+        variance = seen.noise**2 + median(left**2) * MAD_TO_DEVIATION**2
         weights = independent / (variance + left**2 / 4)  # those of Student's t
         dx, dy = (v - group_mean(seen.lines, v, weights, size)[seen.lines] for v in (x, y))
         slope = (weights @ (dx * dy) + precision * prior) / (weights @ dx**2 + precision)

@@ -9,7 +9,7 @@ from lagwise.core.arrays import Bools, Floats, Ints
 from lagwise.features.events.effects import Effect, estimate
 from lagwise.features.events.evidence import Scores, among, evidence
 from lagwise.features.events.marks import BESIDE
-from lagwise.features.events.robust import group_mean
+from lagwise.features.events.robust import group_mean, median
 from lagwise.features.events.rules import GIVEN, Event
 from lagwise.features.events.sightings import ENOUGH, Locator, Sightings
 
@@ -97,7 +97,7 @@ class Judge:
     def _is_distinct(self, verdict: Verdict, positions: Ints) -> bool:
         """A smooth season's curve, or a restless time of year, also shows in the days around."""
         middle, spread = self.scores.surroundings(verdict.row, positions)
-        apart = np.median(verdict.scores - middle) * np.sign(np.median(verdict.scores))
+        apart = median(verdict.scores - middle) * np.sign(median(verdict.scores))
         strength = evidence(verdict.scores / spread) - self.scores.handicap[verdict.row]
         return bool(apart > _DISTINCT and (self._is_eventful or strength > verdict.bar))
 

@@ -79,6 +79,8 @@ class Placed:
         (series, positions, targets), scores, changes = cells, ndtri(levels), []
         for event, effect in self.found.effects.items():
             rows, amounts = self.marker.marks(event).at(series, positions)
+            if not len(rows):
+                continue
             lines = self._lines[series[rows], targets[rows]]
             factors = self._factors(event, lines, positions[rows], amounts)
             level, added = made.point[rows] + self.found.shift[lines], effect.added[lines] * amounts
@@ -93,7 +95,7 @@ class Placed:
             made.offsets[rows] = widened
             if made.centres is not None:
                 made.centres[rows] *= factors[:, None]
-            changes += [Change(event, rows, amounts, *moved)] if len(rows) else []
+            changes.append(Change(event, rows, amounts, *moved))
         return changes
 
     def _factors(self, event: Event, lines: Ints, positions: Ints, amounts: Floats) -> Floats:

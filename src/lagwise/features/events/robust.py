@@ -16,6 +16,12 @@ def quantile(values: Floats, level: float) -> Floats:
     return np.take_along_axis(np.sort(values, axis=-1), rank, axis=-1)[..., 0]
 
 
+def median(values: Floats) -> float:
+    """Of a few values that are all known. NumPy's own spends most of its time on other cases."""
+    ordered = np.sort(values)
+    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+
+
 def trimmed_mean(values: Floats) -> Floats:
     """Without each row's highest and lowest value, if it has more than two."""
     ordered, count = np.sort(values, axis=-1), np.isfinite(values).sum(axis=-1)
