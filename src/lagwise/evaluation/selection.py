@@ -58,7 +58,11 @@ def choose(
     options = [blends.mean(team), *(blends.mean([one]) for one in contenders.values())]
     prior = np.array([0.0, *((priors or {}).get(name, 0.0) for name in contenders)])
     prior[0] = 1 - prior.sum()
-    shares = blends.shares(options, prior, _PARTS if most > 1 else 1)
+    # On few folds the team's backtest is mostly the luck that it was picked for, and the default
+    # candidate's says more of what the family is worth.
+    unpicked = [one for one in team if default and one.candidate.id == default.candidate.id]
+    witness = team if blends.is_firm else unpicked or team
+    shares = blends.shares([blends.mean(witness), *options[1:]], prior, _PARTS if most > 1 else 1)
 
     named = [(trial.candidate.id, trial, shares[0] / len(team)) for trial in team]
     named += zip(contenders, contenders.values(), shares[1:], strict=True)
@@ -90,11 +94,12 @@ class _Blends:
         # Series at one origin err together, so they count for less than their number.
         lines = len(at) * len(job.panel.targets) / len(np.unique(at))
         self._evidence = independent_origins(at, job.task.horizon) * np.sqrt(lines)
+        self.is_firm = self._evidence >= _FIRM
 
     def team(self, finalists: Sequence[Trial], size: int, default: Trial | None) -> list[Trial]:
         """From the best, add whichever lowers the loss of the mean most, one at a time. The team
         never has a worse backtest than the default candidate."""
-        first = default if default and size > 1 and self._evidence < _FIRM else finalists[0]
+        first = default if default and size > 1 and not self.is_firm else finalists[0]
         team = [first]
         others = [
             one
