@@ -60,3 +60,12 @@ def test_when_a_lead_is_small_then_only_a_long_backtest_moves_the_weights_from_t
 def test_when_folds_are_few_then_the_default_candidate_stays_in_the_blend():
     trials = [missing_by(miss, SHORT) for miss in (1, 1.01, 1.02, 1.1)]
     assert trials[-1].candidate.id in choose(SHORT, trials, 3, trials[-1]).weights
+
+
+def test_when_folds_are_few_then_a_picked_finalists_luck_earns_its_family_no_more_weight():
+    default, lucky = missing_by(1.2, SHORT), missing_by(-1.1, SHORT)
+    others = {"naive": missing_by(1, SHORT)}, {"naive": 1.0}
+    searched = choose(SHORT, [lucky, default], 3, default, *others)
+    assert (
+        searched.weights["naive"] == choose(SHORT, [default], 3, default, *others).weights["naive"]
+    )
