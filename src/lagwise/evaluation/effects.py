@@ -93,7 +93,7 @@ def _separate_dates(paths: Paths) -> list[int]:
 def _period_edges(panel: Panel, at: int, horizon: int) -> Ints:
     """The shortest calendar period that gathers several steps and makes a short table."""
     if panel.clock.has_dates:
-        times = pd.DatetimeIndex(panel.clock.times(at + np.arange(horizon))).tz_localize(None)
+        times = panel.clock.wall_times(at + np.arange(horizon))
         for unit in ("h", "D", "W", "M", "Q", "Y"):
             firsts = np.flatnonzero(~times.to_period(unit).duplicated())
             if len(firsts) <= min(_MOST_PERIODS, ceil(horizon / 2)):

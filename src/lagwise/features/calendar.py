@@ -56,7 +56,7 @@ def calendar(
             "model.encoders and model.holidays need dates, and the time column holds integers. "
             "Set model.encoders=[] and model.holidays=null."
         )
-    times = pd.DatetimeIndex(clock.times(np.arange(length))).tz_localize(None)
+    times = clock.wall_times(np.arange(length))
     fields = dict(field for name in encoders for field in _encode(times, name))
     return fields | (_holidays(clock, length, country) if country and is_region(country) else {})
 
@@ -84,7 +84,7 @@ def labelled_by_end(clock: Clock) -> bool:
 
 def step_days(clock: Clock, length: int, by_end: bool) -> tuple[Ints, Ints]:
     """Each step's first day, and the day after its last, in days since 1970."""
-    times = pd.DatetimeIndex(clock.times(np.arange(length + 1) - by_end)).tz_localize(None)
+    times = clock.wall_times(np.arange(length + 1) - by_end)
     monthly = not clock.has_events and (
         to_offset(clock.freq).rule_code.partition("-")[0] in _MONTH_ENDS | _MONTH_STARTS
     )

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from lagwise.core.arrays import Bools, Ints, ratio
 from lagwise.core.forecasts import Origins, Task
@@ -39,7 +38,7 @@ class _Period:
     seconds: int  # of a slot
 
     def slot(self, panel: Panel, positions: Ints) -> Ints:
-        times = pd.DatetimeIndex(panel.clock.times(positions.ravel())).tz_localize(None)
+        times = panel.clock.wall_times(positions.ravel())
         seconds = times.to_numpy("datetime64[s]").astype(np.int64).reshape(positions.shape)
         return np.asarray(seconds // self.seconds % self.slots)
 

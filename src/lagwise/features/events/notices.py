@@ -5,6 +5,7 @@ import pandas as pd
 
 from lagwise.core.arrays import Floats, Ints
 from lagwise.core.forecasts import ANNOTATION_COLUMNS, Forecasts
+from lagwise.core.words import first_of
 from lagwise.features.events import given
 from lagwise.features.events.placed import Placed
 from lagwise.features.events.rules import Event
@@ -78,8 +79,7 @@ def _unknown(placed: Placed, series: Ints, positions: Ints) -> list[Event]:
 def _sentence(events: list[str], seen: str) -> str | None:
     if not events:
         return None
-    more = f" and {len(events) - _MOST_NAMED} more" * (len(events) > _MOST_NAMED)
     return (
         f"The forecast covers events that were {seen} in the history, so their own effects are "
-        f"not known: {', '.join(events[:_MOST_NAMED])}{more}. Check those steps by hand."
+        f"not known: {first_of(events, _MOST_NAMED)}. Check those steps by hand."
     )

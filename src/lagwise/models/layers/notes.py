@@ -9,6 +9,7 @@ from lagwise.core.arrays import Bools, Ints
 from lagwise.core.forecasts import ANNOTATION_COLUMNS, Origins, Task
 from lagwise.core.history import History
 from lagwise.core.panel import Panel
+from lagwise.core.words import first_of
 from lagwise.features.extrapolation import Excursion
 from lagwise.features.repair.find import Repairs
 from lagwise.features.repair.rows import Runs
@@ -91,8 +92,7 @@ def _line(panel: Panel, series: int, target: int) -> str:
 
 
 def _listed(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
+    return first_of(names, _MOST_NAMED)
 
 
 def _dates(panel: Panel, positions: Ints) -> list[str]:
