@@ -122,7 +122,7 @@ def test_when_hourly_then_names_are_in_the_users_words():
     row = table[table.feature == "sales, same hour and weekday 7 days earlier"].iloc[0]
     assert (row.lag, row.source) == (168, "sales")
     assert row.value == pytest.approx(frame.sales.iloc[-24 - 168], rel=1e-5)
-    assert "sales, starting level (last value)" in set(table.feature)
+    assert "sales, starting level (mean of the last 1 day)" in set(table.feature)
 
 
 @pytest.mark.parametrize(
