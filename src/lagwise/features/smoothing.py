@@ -12,7 +12,7 @@ import numpy as np
 
 from lagwise.core.arrays import Bools, Floats, ratio
 from lagwise.features.decomposition import likelihood_weights, seasonal_indices
-from lagwise.features.windows import mean
+from lagwise.features.windows import mean, often_zero
 
 _ALPHAS = (0.03, 0.08, 0.15, 0.25, 0.4, 0.6, 0.8, 1.0)
 _DAMPING = 0.9
@@ -75,7 +75,7 @@ def smoothed(values: Floats, season: int, n: int, methods: Sequence[Method]) -> 
     rest = np.exp(rest / 2, out=rest, where=positive)
     rest = rest[:, np.isfinite(rest).any(axis=0).argmax() :]
 
-    is_sparse = 4 * (values == 0).sum(axis=1) >= np.isfinite(values).sum(axis=1)
+    is_sparse = often_zero(values)
     fading = 1 - 1 / max(_MEMORY, _CYCLES_REMEMBERED * season)
     levels, paths, variances = map(
         np.array, zip(*(_run(rest, n, one, fading, is_sparse) for one in methods), strict=True)

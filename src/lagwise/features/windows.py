@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lagwise.core.arrays import Floats, Ints, ratio
+from lagwise.core.arrays import Bools, Floats, Ints, ratio
 
 
 class Window:
@@ -63,6 +63,11 @@ def latest(values: Floats) -> Floats:
     """Each row's last value that is not missing."""
     back = np.isfinite(values[:, ::-1]).argmax(axis=1)
     return np.asarray(values[np.arange(len(values)), -1 - back])
+
+
+def often_zero(values: Floats) -> Bools:
+    """Whether a quarter or more of each row's known values are zero."""
+    return np.asarray(4 * (values == 0).sum(axis=1) >= np.isfinite(values).sum(axis=1))
 
 
 def indicators(codes: Floats, wanted: Ints) -> Floats:

@@ -25,7 +25,7 @@ from lagwise.core.panel import Panel
 from lagwise.core.settings.model import ModelConfig
 from lagwise.core.words import Words
 from lagwise.features import smoothing
-from lagwise.features.windows import first_finite, latest, mean, quantiles
+from lagwise.features.windows import first_finite, latest, mean, often_zero, quantiles
 from lagwise.models.families import family
 from lagwise.models.protocol import Forecaster
 from lagwise.models.space import FamilySpace
@@ -185,8 +185,7 @@ class Zero(Flat):
     how = "zero, where that is usual"
 
     def level(self, windows: Floats, season: int) -> Floats:
-        is_sparse = 4 * (windows == 0).sum(axis=1) >= np.isfinite(windows).sum(axis=1)
-        return np.where(is_sparse, 0.0, super().level(windows, season))
+        return np.where(often_zero(windows), 0.0, super().level(windows, season))
 
 
 class Tsb(Flat):
