@@ -24,13 +24,13 @@ class Shelf:
         start, close = pool._Process, pool.Pool.close
 
         def take(preload):
-            folders = importable()
+            needs = importable(), any("native" in module for module in preload)
             for process in self._idle:
-                if process.folders == folders:
+                if process.needs == needs:
                     self._idle.remove(process)
                     return process
             process = start(preload)
-            process.folders = folders
+            process.needs = needs
             return process
 
         def give_back(finished):

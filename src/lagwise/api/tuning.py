@@ -99,5 +99,8 @@ def execute(settings: Settings, folder: Path, observer: Observer, table: Any = N
 
 def start_workers(settings: Settings) -> Workers:
     """They import Darts while this process imports pandas and reads the data."""
-    modules = ["lagwise.evaluation.backtest", *family(settings.model["family"]).modules]
+    model = settings.model
+    modules = ["lagwise.evaluation.backtest", *family(model["family"]).modules]
+    if model["family"] == "lgbm" and not any(map(model.get, ("also", "members", "features"))):
+        modules.insert(0, "lagwise.models.estimators.lgbm_native")
     return Workers.start(modules, settings.workers, settings.cluster.address, settings.memory_gb)

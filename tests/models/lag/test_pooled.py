@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from forecasts import FEW_TREES, every_pick, fitted, job_for, single
+from sklearn import linear_model
 
 from lagwise.core.forecasts import Origins
 from lagwise.models.estimators.base import Spec, TrainingRows
@@ -24,6 +25,19 @@ def test_when_an_effect_fades_with_the_step_then_the_ridge_model_follows_and_cre
     allowed = np.abs(one_slope - labels).mean() / 4
     assert np.abs(ridge.predict(features) - labels).mean() < allowed
     assert np.abs(ridge.contributions(features)[:, 1] - labels).mean() < allowed
+
+
+def test_when_rows_have_weights_then_the_ridge_model_agrees_with_scikit_learn():
+    rng = np.random.default_rng(1)
+    features, labels = fading_rows(rng, 500)
+    labels, weights = 3 + labels + rng.normal(size=500), rng.exponential(size=500)
+    ridge = Ridge(Spec("squared", 0)).fit(TrainingRows(features, labels, weights))
+    plain, near = (
+        (a - a.mean(axis=0)) / a.std(axis=0) for a in (features, features[:, :1] ** -0.5)
+    )
+    both = np.hstack([plain, plain * near])
+    expected = linear_model.Ridge(0.05 * 500).fit(both, labels, weights).predict(both)
+    np.testing.assert_allclose(ridge.predict(features), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(3))

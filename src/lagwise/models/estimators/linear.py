@@ -1,5 +1,6 @@
 """scikit-learn's linear models, on standardised features and under any of our losses."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -48,32 +49,36 @@ class Linear(Scikit):
             self._sizes = np.where(sizes > 1e-7 * np.abs(self._means) + 1e-30, sizes, np.inf)
         return np.asarray(centred / self._sizes)
 
-    def _train(self, rows: TrainingRows, **ours: Any) -> Any:
+    def _train(self, rows: TrainingRows, **ours: Any) -> None:
         if self.has_log_link:
-            from sklearn.linear_model import TweedieRegressor  # slow, and no forecast needs it
-
-            # Never quite zero, since many features are sums of others.
-            penalty = max(self.spec.params.get("alpha", 0) / len(rows.labels), 1e-6)
-            power = TWEEDIE_POWER if self.spec.loss == "tweedie" else 1
-            model = TweedieRegressor(
-                power=power, link="log", alpha=penalty, solver="newton-cholesky"
-            ).fit(rows.features, rows.labels, rows.weights)
+            self._fit_log_link(rows)
         elif self.spec.loss == "squared":
-            model = super()._train(rows)
+            self._fit_least_squares(rows)
         else:
-            model = self._reweighted(rows)
-        self._slopes, self._intercept = model.coef_, float(model.intercept_)
-        return model
+            self._fit_reweighted(rows)
 
-    def _reweighted(self, rows: TrainingRows) -> Any:
+    def _fit_least_squares(self, rows: TrainingRows) -> None:
+        self._adopt(super()._train(rows))
+
+    def _fit_log_link(self, rows: TrainingRows) -> None:
+        from sklearn.linear_model import TweedieRegressor  # slow, and no forecast needs it
+
+        # Never quite zero, since many features are sums of others.
+        penalty = max(self.spec.params.get("alpha", 0) / len(rows.labels), 1e-6)
+        power = TWEEDIE_POWER if self.spec.loss == "tweedie" else 1
+        model = TweedieRegressor(power=power, link="log", alpha=penalty, solver="newton-cholesky")
+        self._adopt(model.fit(rows.features, rows.labels, rows.weights))
+
+    def _fit_reweighted(self, rows: TrainingRows) -> None:
         rounds, corner = _REWEIGHTING[self.spec.loss]
         residuals = rows.labels - np.quantile(rows.labels, self.spec.level)
         for _ in range(rounds):
             size = np.abs(residuals)
             side = np.where(residuals > 0, self.spec.level, 1 - self.spec.level)
             weights = rows.weights * side / np.maximum(size, corner * size.mean() + 1e-12)
-            model = super()._train(
-                TrainingRows(rows.features, rows.labels, weights / weights.mean())
-            )
-            residuals = rows.labels - rows.features @ model.coef_ - model.intercept_
-        return model
+            self._fit_least_squares(replace(rows, weights=weights / weights.mean()))
+            slopes = self._slopes.astype(rows.features.dtype)
+            residuals = rows.labels - rows.features @ slopes - self._intercept
+
+    def _adopt(self, model: Any) -> None:
+        self._slopes, self._intercept = model.coef_, float(model.intercept_)

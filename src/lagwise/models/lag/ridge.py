@@ -1,15 +1,14 @@
 """The linear part beside a pooled model's trees. It is steady where data is short."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from lagwise.core.arrays import Floats
 from lagwise.core.forecasts import State, Trusted
-from lagwise.models.estimators.base import Spec, TrainingRows
+from lagwise.models.estimators.base import TrainingRows
 from lagwise.models.estimators.linear import Linear
-from lagwise.models.families import FAMILIES
 
 _PENALTY = 0.05  # for each row
 _MOST_ROWS = 6000  # enough for so stiff a model
@@ -23,21 +22,15 @@ class Ridge(Linear):
     A line follows an outlier anywhere, so its inputs are kept within their usual range.
     """
 
-    def __init__(self, spec: Spec) -> None:
-        super().__init__(replace(spec, params={}, estimator=FAMILIES["ridge"].estimator))
-
     def fit(self, rows: TrainingRows) -> Self:
         rows = rows.sample(_MOST_ROWS, self.spec.seed)
-        self.spec.params["alpha"] = _PENALTY * len(rows.labels)
         ordered = np.sort(rows.features[:: max(1, len(rows.labels) // 2000)], axis=0)
         last = np.maximum(np.isfinite(ordered).sum(axis=0) - 1, 0)
         ends = np.array([last // _OUTLIERS, last - last // _OUTLIERS])
         self._bounds = np.nan_to_num(np.take_along_axis(ordered, ends, axis=0))
-        features = rows.features.clip(*self._bounds)
-        near = features[:, 0].astype(float) ** -0.5
+        near = rows.features[:, 0].clip(*self._bounds[:, 0]).astype(float) ** -0.5
         self._nearness = [float(near.mean()), float(near.std()) + 1e-6]
-        self._training_near = self._near(features)
-        return super().fit(replace(rows, features=features))
+        return super().fit(replace(rows, features=rows.features.clip(*self._bounds)))
 
     def state(self) -> State:
         return super().state() | {"bounds": self._bounds.tolist(), "nearness": self._nearness}
@@ -47,17 +40,24 @@ class Ridge(Linear):
         self._nearness = state["nearness"]
         return super().restore(state, trusted)
 
-    def _train(self, rows: TrainingRows, **ours: Any) -> Any:
-        """On each feature, and then each times how near its step is."""
+    def _prepare(self, features: Floats, fitting: bool = False) -> Floats:
+        """Each feature, and then each times how near its step is."""
+        features, (centre, size) = features.clip(*self._bounds), self._nearness
+        plain = super()._prepare(features, fitting)
+        near = (features[:, :1].astype(float) ** -0.5 - centre) / size
         # The penalty keeps a fit well conditioned, so single precision does, in half the time.
-        both = np.hstack([rows.features, rows.features * self._training_near], dtype=np.float32)
-        return super()._train(replace(rows, features=both))
+        return np.hstack([plain, plain * near], dtype=np.float32 if fitting else float)
 
     def _terms(self, features: Floats) -> Floats:
-        features, (plain, near) = features.clip(*self._bounds), np.split(self._slopes, 2)
-        slopes = plain + near * self._near(features)
-        return np.asarray(np.multiply(self._prepare(features), slopes, order="C"))
+        return np.asarray(np.add(*np.hsplit(super()._terms(features), 2)))
 
-    def _near(self, features: Floats) -> Floats:
-        centre, size = self._nearness
-        return np.asarray((features[:, :1].astype(float) ** -0.5 - centre) / size)
+    def _fit_least_squares(self, rows: TrainingRows) -> None:
+        """By the normal equations: importing scikit-learn takes longer than a small run's fits."""
+        weights = rows.weights.astype(np.float32)
+        centre, level = (weights @ part / weights.sum() for part in (rows.features, rows.labels))
+        roots = np.sqrt(weights)
+        scaled = (rows.features - centre) * roots[:, None]
+        gram = scaled.T @ scaled + _PENALTY * len(roots) * np.eye(len(centre))
+        moments = (roots * (rows.labels - level)).astype(np.float32) @ scaled
+        self._slopes = np.linalg.solve(gram, moments)
+        self._intercept = float(level - centre @ self._slopes)
