@@ -11,12 +11,12 @@ from lagwise.models.estimators.base import Learner, Loss, Spec, TrainingRows
 from lagwise.models.estimators.lgbm import LightGBM
 from lagwise.models.lag.ridge import Ridge
 
-_MOST_ROWS = 10_000
-_LEAVES = 64
+_MOST_ROWS = 6000
+_LEAVES = 48
 _PARAMS = {
-    "n_estimators": 20,
+    "n_estimators": 12,
     "num_leaves": _LEAVES,
-    "min_child_samples": 60,
+    "min_child_samples": 50,
     "colsample_bytree": 0.4,
     "extra_trees": True,
     "max_bin": 31,
