@@ -216,3 +216,14 @@ def test_when_a_price_dips_below_zero_on_a_low_holiday_then_that_is_not_magnifie
     eves = seen[0, on(dates, 12, 24), 0]
     assert np.isnan(eves[-1])
     np.testing.assert_allclose(eves[:-1], ordinary[on(dates, 12, 24)][:-1], rtol=0.15)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_when_decades_of_weeks_follow_a_smooth_season_then_its_turning_points_are_no_events(seed):
+    dates = pd.date_range("1975-01-04", "2024-12-28", freq="W-SAT")
+    turn = 2 * np.pi * dates.dayofyear.to_numpy() / 365.25
+    values = 350 + 3 * np.cos(turn) + 1.5 * np.cos(2 * turn)
+    values += np.random.default_rng(seed).normal(0, 0.15, len(dates))
+    assert not names(found_in(panel_of(dates, values)))
+    christmas = (dates.month == 12) & (dates.day >= 25)
+    assert len(names(found_in(panel_of(dates, values + christmas)))) == 1

@@ -90,13 +90,14 @@ class Scores:
 
     def surroundings(self, row: int, positions: Ints) -> tuple[Floats, float]:
         """The median score of the days around each position, and their spread if it is above 1."""
-        steps = self.lines.steps
-        reach = np.arange(1, 11 if steps.is_daily else 4)
-        days = steps.units[positions][:, None] + np.append(-reach, reach)
-        scores = self._plain[row % len(self.days)].take(days, mode="clip")
+        scores = np.hstack(self._around(row, positions))
         middle = np.nan_to_num(quantile(scores, 0.5))
         spread = MAD_TO_DEVIATION * quantile(np.abs(scores - middle[:, None]).ravel(), 0.5)
         return middle, float(np.fmax(spread, 1))
+
+    def flanks(self, row: int, positions: Ints) -> Floats:
+        """The median score of the days before these positions, and of those after them."""
+        return quantile(self._around(row, positions).reshape(2, -1), 0.5)
 
     def usual_without(self, cells: Cells) -> Floats:
         """The usual values, with these steps kept out of them as well."""
@@ -122,6 +123,13 @@ class Scores:
             )
             found |= zip(events, best.tolist(), strict=True)
         return found
+
+    def _around(self, row: int, positions: Ints) -> Floats:
+        """Ordinary days' scores, by side, position and distance."""
+        steps = self.lines.steps
+        reach = np.outer([-1, 1], np.arange(1, 11 if steps.is_daily else 4))
+        days = steps.units[positions][:, None] + reach[:, None]
+        return np.asarray(self._plain[row % len(self.days)].take(days, mode="clip"))
 
     @property
     def _rungs(self) -> Floats:

@@ -60,7 +60,7 @@ class Judge:
         verdict = Verdict(bar, strength[row] - bar, row, scores[row][known])
         if verdict.margin > 0 and self._lines.steps.is_monthly:
             return replace(verdict, margin=self._fit(seen) - bar)
-        if verdict.margin <= 0 or event.faint or _may_last(event) or known.sum() >= _MANY_DATES:
+        if verdict.margin <= 0 or event.faint or _may_last(event):
             return verdict
         positions = seen.positions[np.unique(seen.began, return_index=True)[1]]
         return verdict if self._is_distinct(verdict, positions[known]) else Verdict(bar)
@@ -96,6 +96,10 @@ class Judge:
 
     def _is_distinct(self, verdict: Verdict, positions: Ints) -> bool:
         """A smooth season's curve, or a restless time of year, also shows in the days around."""
+        if len(positions) >= _MANY_DATES:  # so many may prove an effect that is small on each
+            own = median(verdict.scores)
+            flanks = np.sign(own) * self.scores.flanks(verdict.row, positions)
+            return not (flanks > abs(own) / 2).any()
         middle, spread = self.scores.surroundings(verdict.row, positions)
         apart = median(verdict.scores - middle) * np.sign(median(verdict.scores))
         strength = evidence(verdict.scores / spread) - self.scores.handicap[verdict.row]
