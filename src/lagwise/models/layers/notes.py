@@ -82,8 +82,9 @@ def stray_warnings(history: History, origins: Origins, strays: Bools) -> tuple[s
         _line(history.panel, origins.series[row], target) for row, target in np.argwhere(strays)
     ]
     return (
-        f"The forecast of {_listed(list(dict.fromkeys(lines)))} goes well outside the range of its "
-        "history, further than its growth or a covariate explains. Check it before relying on it.",
+        "The forecast goes well outside the past range, further than growth or a covariate "
+        "explains, "
+        f"for {_listed(list(dict.fromkeys(lines)))}. Check it before relying on it.",
     ) * bool(lines)
 
 
