@@ -1,5 +1,6 @@
 """After the search: score the winner once on the holdout, refit it on everything, explain it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from math import ceil
@@ -13,7 +14,7 @@ from lagwise.core.metrics import Scored
 from lagwise.core.observer import Observer
 from lagwise.core.outcome import Explanation
 from lagwise.core.settings import Settings
-from lagwise.core.splits import Splits
+from lagwise.core.splits import Fold, Splits
 from lagwise.core.trial import Candidate
 from lagwise.evaluation import tables
 from lagwise.evaluation.backtest import Backtest, Fitted
@@ -77,7 +78,9 @@ def confirm(
     saved = Saved(
         choice.values, job.task, fits[-1].states, factors, Probe.of(future.origins, ahead.point)
     )
-    baselines = {name: _baseline(job, name, window) for name in job.baselines}
+    tasks = [(_baseline, name, splits.holdout) for name in job.baselines]
+    done = Stage("Comparing", workers, observer).run("apply", tasks)
+    baselines = dict(zip(job.baselines, done, strict=True))
 
     samples = (
         holdout_sample(window, raw, final, splits),
@@ -119,9 +122,9 @@ def _factors(blocks: list[Block], job: Backtest) -> Floats:
     return Calibration(blocks, job.task.gap, job.task.levels).factors(0)
 
 
-def _baseline(job: Backtest, name: str, window: EvaluationWindow) -> Final:
+def _baseline(job: Backtest, name: str, holdout: Sequence[Fold]) -> Final:
     """Its intervals are calibrated just as the winner's are."""
-    baseline = job.kind.baseline
+    baseline, window = job.kind.baseline, job.window(holdout)
     earlier = [job.sample.fold_window(fold) for fold in range(len(job.splits.folds))]
     return window.calibrated(baseline(name, window), [e.block(baseline(name, e)) for e in earlier])
 
