@@ -27,7 +27,7 @@ _PARTS = 10  # weights are whole tenths
 _CAUTION = 1.3
 _LEAST_GAIN = 0.002  # of one move, however long the backtest: a member costs time and clarity
 _HOPELESS = 1.25  # times the best finalist's loss, which no such caution is worth
-_FIRM = 8  # independent forecasts, with fewer of which the default candidate stays in the blend
+_FIRM = 8  # independent forecasts, with fewer of which the default candidate is the prior
 
 
 @dataclass(frozen=True)
@@ -93,13 +93,14 @@ class _Blends:
         at = np.concatenate(offsets)
         # Series at one origin err together, so they count for less than their number.
         lines = len(at) * len(job.panel.targets) / len(np.unique(at))
-        self._evidence = independent_origins(at, job.task.horizon) * np.sqrt(lines)
+        self._evidence = independent_origins(at, job.task.horizon) * lines**0.25
         self.is_firm = self._evidence >= _FIRM
 
     def team(self, finalists: Sequence[Trial], size: int, default: Trial | None) -> list[Trial]:
         """From the best, add whichever lowers the loss of the mean most, one at a time. The team
         never has a worse backtest than the default candidate."""
-        first = default if default and size > 1 and not self.is_firm else finalists[0]
+        is_shrunk = size > 1 and not self.is_firm
+        first = default if default and is_shrunk else finalists[0]
         team = [first]
         others = [
             one
@@ -114,7 +115,9 @@ class _Blends:
             ceiling = min(
                 losses[0] * (1 + _TOLERANCE), default.loss if default and default.loss else np.inf
             )
-            team = team[: max([1, *(n + 1 for n, loss in enumerate(losses) if loss <= ceiling)])]
+            moved = 1 - 1 / np.arange(1, len(team) + 1)
+            doubted = losses * np.exp(self._caution(moved) * (is_shrunk and first is default))
+            team = team[: max([1, *np.flatnonzero(doubted <= ceiling) + 1])]
             if default and self.loss(self.mean(team)) > _HOPELESS * (finalists[0].loss or np.inf):
                 return self.team(finalists, size, None)
         return team
@@ -127,7 +130,7 @@ class _Blends:
             options = [[Forecasts.of_points(made.point) for made in option] for option in options]
 
         def cost(shares: Floats) -> float:
-            caution = _CAUTION / self._evidence * np.abs(shares - prior).sum() / 2
+            caution = self._caution(np.abs(shares - prior).sum() / 2)
             return float(np.log(self.loss(self.mixed(shares, options)) + 1e-300) + caution)
 
         units = np.eye(len(options), dtype=int)
@@ -145,6 +148,10 @@ class _Blends:
             if min(costs) > best - _LEAST_GAIN:
                 return counts / parts
             best, counts = min(costs), moves[int(np.argmin(costs))]
+
+    def _caution(self, moved: Floats) -> Floats:
+        """What moving so much weight from the prior must gain."""
+        return np.asarray(_CAUTION / self._evidence * moved)
 
     def mean(self, team: Sequence[Trial]) -> list[Forecasts]:
         each = [[Forecasts(**trial.scores[fold].arrays) for fold in self.windows] for trial in team]

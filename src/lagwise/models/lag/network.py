@@ -17,8 +17,8 @@ from lagwise.features.windows import mean, quantiles
 from lagwise.models.estimators.base import Learner, Spec, TrainingRows
 
 _HIDDEN, _SHARPNESS = 48, 4  # the gate learns so much faster than the correction
-_BATCH, _EPOCHS, _FEWEST_STEPS, _MOST_STEPS, _WARM_UP = 256, 5, 60, 360, 20
-_RATE, _DECAY, _DROPOUT = 7e-3, 3.0, 0.15
+_BATCH, _EPOCHS, _FEWEST_STEPS, _MOST_STEPS, _WARM_UP = 256, 10, 80, 400, 20
+_RATE, _DECAY, _DROPOUT = 6e-3, 3.0, 0.15
 _CORNER = 0.5  # where the absolute loss is rounded off, in typical errors
 _FARTHEST = 10  # typical errors, beyond which an expert's distance teaches nothing more
 _PATH = (np.arange(8) + 0.5) / 8  # from the typical row to the one explained
