@@ -62,6 +62,12 @@ def test_when_folds_are_few_then_the_default_candidate_stays_in_the_blend():
     assert trials[-1].candidate.id in choose(SHORT, trials, 3, trials[-1]).weights
 
 
+@pytest.mark.parametrize(("miss", "joins"), [(0.9, False), (0.1, True)])
+def test_when_folds_are_few_then_only_a_clear_lead_joins_the_default_candidate(miss, joins):
+    default, rival = missing_by(1, SHORT), missing_by(miss, SHORT)
+    assert (rival.candidate.id in choose(SHORT, [rival, default], 3, default).weights) == joins
+
+
 def test_when_folds_are_few_then_a_picked_finalists_luck_earns_its_family_no_more_weight():
     default, lucky = missing_by(1.2, SHORT), missing_by(-1.1, SHORT)
     others = {"naive": missing_by(1, SHORT)}, {"naive": 1.0}

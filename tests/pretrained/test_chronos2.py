@@ -27,6 +27,15 @@ def test_when_chronos_is_given_a_covariate_then_it_uses_it_adds_up_and_cannot_le
     )
 
 
+def test_when_demand_is_intermittent_then_chronos_keeps_its_own_quantiles():
+    frame = shops(200, 1)
+    frame["sales"] *= np.random.default_rng(0).random(len(frame)) < 0.5
+    job = job_for(frame, "chronos2", model={"events": False, "repair": False})
+    model, window = fitted(job)
+    made, own = (one.predict(job.history, window.origins, True) for one in (model, model.core))
+    np.testing.assert_allclose(made.offsets, own.offsets)
+
+
 def test_when_weights_have_a_licence_then_it_is_not_accepted_for_the_user():
     with pytest.raises(LagwiseError, match="licence"):
         forecaster({"family": "darts", "estimator": "TimesFM3Model"}, job_for(shops()).task).check()

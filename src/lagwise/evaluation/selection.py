@@ -25,7 +25,7 @@ _PARTS = 10  # weights are whole tenths
 # What a move of all weight away from the prior must gain, as a log ratio of losses, on a backtest
 # with one independent forecast.
 _CAUTION = 1.3
-_LEAST_GAIN = 0.002  # of one move, however long the backtest: a member costs time and clarity
+_LEAST_GAIN = 0.005  # of one move, however long the backtest: a member costs time and clarity
 _HOPELESS = 1.25  # times the best finalist's loss, which no such caution is worth
 _FIRM = 8  # independent forecasts, with fewer of which the default candidate is the prior
 

@@ -56,6 +56,11 @@ class Forecaster(ABC):
         """Whether its state also serves for a longer horizon than it was fitted for."""
         return not panel.classes
 
+    @property
+    def knows_zeros(self) -> bool:
+        """Whether its own quantiles can hold a chance of zero."""
+        return False
+
     @abstractmethod
     def state(self) -> State: ...
 

@@ -98,6 +98,10 @@ class DartsForecaster(Forecaster):
         uses = not family(self.config.family).is_local
         return explain_by_groups(self, history, picks, with_covariates=uses)
 
+    @property
+    def knows_zeros(self) -> bool:
+        return is_pretrained(self._kind)
+
     def reaches(self, panel: Panel) -> bool:
         return not (self._is_global and len(panel.past))
 

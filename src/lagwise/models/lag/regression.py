@@ -12,6 +12,7 @@ from lagwise.core.settings.model import ModelConfig
 from lagwise.core.settings.params import fits_median
 from lagwise.features import defaults
 from lagwise.features.layout import Layout
+from lagwise.features.rows import FeatureRows
 from lagwise.features.scaling import Scaling, ScalingSpec, is_curved, untransformed
 from lagwise.features.spec import Feature, FeatureSpec, FeatureTable
 from lagwise.models.estimators.base import TrainingRows
@@ -20,7 +21,7 @@ from lagwise.models.lag.encoding import CategoryEncoding
 from lagwise.models.lag.head import MEDIAN, Head, Share
 from lagwise.models.lag.regressor import Regressor
 from lagwise.models.lag.spread import Spread
-from lagwise.uncertainty.intermittent import SPARSE
+from lagwise.uncertainty.intermittent import SPARSE, has_regular_zeros
 
 _NEAR_ZERO = 0.3  # in model units, where 1 is a typical change
 _RESCALED = (
@@ -49,7 +50,7 @@ class RegressionHead(Head):
         self._unfitted(MEDIAN).learner.check()
 
     def fit(self, table: FeatureTable, labels: Floats, weights: Floats, bands: bool) -> Self:
-        is_sparse = bool((labels == 0).mean() >= SPARSE)
+        is_sparse = _is_intermittent(labels, table.rows)
         labels = table.rows.scaling.to_model(labels)
         self._encoding = CategoryEncoding.by_mean(table.values, table.categorical, labels)
         rows = TrainingRows(self._encoding.encode(table.values), labels, weights)
@@ -153,6 +154,13 @@ class RegressionHead(Head):
 
     def _unfitted(self, level: float, experts: Sequence[int] = ()) -> Regressor:
         return Regressor(self.config, self.task.seed, level, experts)
+
+
+def _is_intermittent(labels: Floats, rows: FeatureRows) -> bool:
+    return bool(
+        (labels == 0).mean() >= SPARSE
+        and has_regular_zeros(rows.plain, rows.layout.season).mean() < 0.5
+    )
 
 
 def _handed_back(shares: Floats, table: FeatureTable) -> Floats:

@@ -9,6 +9,7 @@ from lagwise.uncertainty.intermittent import with_intermittent_band
 class IntermittentLayer(Layer):
     def predict(self, history: History, origins: Origins, bands: bool) -> Forecasts:
         made = self.inner.predict(history, origins, bands)
-        if not (made.offsets.size and self.config.forecasts_mean and self.task.shapes_bands):
+        is_shaped = self.config.forecasts_mean and self.task.shapes_bands
+        if not (made.offsets.size and is_shaped) or self.core.knows_zeros:
             return made
         return with_intermittent_band(made, history, origins, self.task.levels)
