@@ -9,6 +9,7 @@ from pathlib import Path
 from cli.shop import quick
 
 from lagwise.api.configs import GROUPS, options
+from lagwise.models.families import family
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -47,6 +48,12 @@ def test_when_the_wheel_is_installed_then_both_commands_run_outside_the_checkout
 def test_when_a_command_is_about_to_start_workers_then_pandas_is_not_yet_imported():
     code = "import sys, lagwise.cli.commands; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_when_a_worker_starts_for_lightgbm_then_scikit_learn_is_left_until_it_is_needed():
+    modules = ", ".join(["lagwise.models.estimators.lgbm_native", *family("lgbm").modules])
+    code = f"import sys, {modules}; print(*sys.modules); import sklearn.linear_model"
+    assert "sklearn" not in call(sys.executable, "-c", code).stdout.split()
 
 
 def test_when_a_run_is_updated_or_forecast_from_then_search_and_totals_are_not_imported():
