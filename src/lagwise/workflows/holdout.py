@@ -28,7 +28,7 @@ from lagwise.uncertainty.calibration import Block, Calibration
 from lagwise.uncertainty.quantiles import Final
 from lagwise.workflows.running import Stage, assign
 
-_REFIT_WORK = 4.0  # counted seconds that refitting through the holdout may take by default
+_REFIT_WORK = 8.0  # counted seconds that refitting through the holdout may take by default
 _REFIT_GROWTH = 0.1  # and the share of new data that makes a refit worth it
 
 

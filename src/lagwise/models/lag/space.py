@@ -191,10 +191,10 @@ class LagSpace(FamilySpace):
         """A few of the longest season; for daily data, just over one year."""
         seasons = self.panel.seasons
         if not seasons:
-            return max(4, min(max(36, 2 * self.task.horizon), self.length))
+            return max(4, min(max(24, 2 * self.task.horizon), self.length))
         longest, shortest = seasons[-1], seasons[0]
         if longest <= 12:
-            window = 12 * longest if longest in (5, 7) else 8 * longest
+            window = 12 * longest if longest in (5, 7) else 5 * longest
         elif longest >= 30 * shortest:
             window = longest + 2 * shortest + 1
         else:
