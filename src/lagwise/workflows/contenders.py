@@ -49,11 +49,13 @@ def prior_weights(job: Backtest) -> dict[str, float]:
     values = lengths.sum() * len(job.panel.targets)
     scarce = np.interp(np.log(values), np.log([200, 3000]), [1.0, 0.0])
     short = np.interp(np.log(lengths.max()), np.log([200, 1000]), [0.5, 0.0])
-    # Its seasonal indices need a few cycles, which trees can borrow from other series.
+    # A pretrained model reads each series alone, while trees learn from many short ones together.
+    alone = float(1 - short * (1 - scarce))
+    # Smoothing's indices need a few cycles, which trees can borrow from other series.
     short *= np.interp(lengths.max() / job.panel.season, [1, 4], [0, 1])
     smoothing = float(max(scarce, short) * (0.3 if len(job.panel.future) else 1))
     others = {one["family"]: FAMILIES[one["family"]].prior for one in job.model.get("also", ())}
-    others = {name: weight for name, weight in others.items() if is_installed(name)}
+    others = {name: alone * weight for name, weight in others.items() if is_installed(name)}
     return others | {"smoothing": smoothing * (1 - sum(others.values()))}
 
 
