@@ -68,8 +68,9 @@ def test_when_folds_are_few_then_only_a_clear_lead_joins_the_default_candidate(m
     assert (rival.candidate.id in choose(SHORT, [rival, default], 3, default).weights) == joins
 
 
-def test_when_folds_are_few_then_a_picked_finalists_luck_earns_its_family_no_more_weight():
-    default, lucky = missing_by(1.2, SHORT), missing_by(-1.1, SHORT)
+@pytest.mark.parametrize("luck", [-1.1, 0.01])
+def test_when_folds_are_few_then_a_picked_finalists_luck_earns_its_family_no_more_weight(luck):
+    default, lucky = missing_by(1.2, SHORT), missing_by(luck, SHORT)
     others = {"naive": missing_by(1, SHORT)}, {"naive": 1.0}
     searched = choose(SHORT, [lucky, default], 3, default, *others)
     assert (

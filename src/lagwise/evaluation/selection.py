@@ -26,7 +26,7 @@ _PARTS = 10  # weights are whole tenths
 # with one independent forecast.
 _CAUTION = 1.3
 _LEAST_GAIN = 0.005  # of one move, however long the backtest: a member costs time and clarity
-_HOPELESS = 1.25  # times the best finalist's loss, which no such caution is worth
+_HOPELESS = 1.25  # times the best finalist's loss, from which the default candidate may be dropped
 _FIRM = 8  # independent forecasts, with fewer of which the default candidate is the prior
 
 
@@ -60,8 +60,7 @@ def choose(
     prior[0] = 1 - prior.sum()
     # On few folds the team's backtest is mostly the luck that it was picked for, and the default
     # candidate's says more of what the family is worth.
-    unpicked = [one for one in team if default and one.candidate.id == default.candidate.id]
-    witness = team if blends.is_firm else unpicked or team
+    witness = [default] if default and not blends.is_firm else team
     shares = blends.shares([blends.mean(witness), *options[1:]], prior, _PARTS if most > 1 else 1)
 
     named = [(trial.candidate.id, trial, shares[0] / len(team)) for trial in team]
@@ -118,7 +117,8 @@ class _Blends:
             moved = 1 - 1 / np.arange(1, len(team) + 1)
             doubted = losses * np.exp(self._caution(moved) * (is_shrunk and first is default))
             team = team[: max([1, *np.flatnonzero(doubted <= ceiling) + 1])]
-            if default and self.loss(self.mean(team)) > _HOPELESS * (finalists[0].loss or np.inf):
+            hopeless = max(_HOPELESS, np.exp(self._caution(1.0))) * (finalists[0].loss or np.inf)
+            if default and self.loss(self.mean(team)) > hopeless:
                 return self.team(finalists, size, None)
         return team
 
@@ -149,7 +149,7 @@ class _Blends:
                 return counts / parts
             best, counts = min(costs), moves[int(np.argmin(costs))]
 
-    def _caution(self, moved: Floats) -> Floats:
+    def _caution(self, moved: Floats | float) -> Floats:
         """What moving so much weight from the prior must gain."""
         return np.asarray(_CAUTION / self._evidence * moved)
 
