@@ -68,7 +68,11 @@ def run_search(
     def draw(part: Space, count: int) -> list[Point]:
         return sampler.draw(part, settings.model_copy(update={"trials": count}), rng)
 
-    candidates = _admit(entries, draw(space, settings.trials - later), deadline)
+    # With no time to try another candidate, the sampler's slow import is spared too.
+    is_late = deadline is not None and began >= deadline and not sampler.exhaustive
+    candidates = entries.admit([{}] * is_late) or _admit(
+        entries, draw(space, settings.trials - later), deadline
+    )
     if not candidates:
         raise _hopeless("is ruled out", entries.skipped.values())
     default = None if sampler.exhaustive else candidates[0]
