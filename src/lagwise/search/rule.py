@@ -22,7 +22,7 @@ Rule = tuple[Round, ...]
 
 RULE: Rule = (
     Round(fidelity=0.03, folds=1, keep=0.2, at_least=6),
-    Round(fidelity=0.1, folds=3, keep=0.25, at_least=2),
+    Round(fidelity=0.1, folds=3, keep=0.2, at_least=2),
 )
 
 
