@@ -115,9 +115,12 @@ class _Blends:
                 losses[0] * (1 + _TOLERANCE), default.loss if default and default.loss else np.inf
             )
             moved = 1 - 1 / np.arange(1, len(team) + 1)
-            doubted = losses * np.exp(self._caution(moved) * (is_shrunk and first is default))
+            is_doubted = is_shrunk and first is default
+            doubted = np.array(losses) * np.exp(self._caution(moved) * is_doubted)
             team = team[: max([1, *np.flatnonzero(doubted <= ceiling) + 1])]
-            hopeless = max(_HOPELESS, np.exp(self._caution(1.0))) * (finalists[0].loss or np.inf)
+            hopeless = np.maximum(_HOPELESS, np.exp(self._caution(1.0))) * (
+                finalists[0].loss or np.inf
+            )
             if default and self.loss(self.mean(team)) > hopeless:
                 return self.team(finalists, size, None)
         return team

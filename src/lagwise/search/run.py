@@ -70,9 +70,8 @@ def run_search(
 
     # With no time to try another candidate, the sampler's slow import is spared too.
     is_late = deadline is not None and began >= deadline and not sampler.exhaustive
-    candidates = entries.admit([{}] * is_late) or _admit(
-        entries, draw(space, settings.trials - later), deadline
-    )
+    candidates = entries.admit([{}] * is_late)
+    candidates = candidates or _admit(entries, draw(space, settings.trials - later), deadline)
     if not candidates:
         raise _hopeless("is ruled out", entries.skipped.values())
     default = None if sampler.exhaustive else candidates[0]

@@ -90,7 +90,7 @@ class Scores:
 
     def surroundings(self, row: int, positions: Ints) -> tuple[Floats, float]:
         """The median score of the days around each position, and their spread if it is above 1."""
-        scores = np.hstack(self._around(row, positions))
+        scores = np.hstack([*self._around(row, positions)])
         middle = np.nan_to_num(quantile(scores, 0.5))
         spread = MAD_TO_DEVIATION * quantile(np.abs(scores - middle[:, None]).ravel(), 0.5)
         return middle, float(np.fmax(spread, 1))

@@ -83,8 +83,7 @@ def stray_warnings(history: History, origins: Origins, strays: Bools) -> tuple[s
     ]
     return (
         "The forecast goes well outside the past range, further than growth or a covariate "
-        "explains, "
-        f"for {_listed(list(dict.fromkeys(lines)))}. Check it before relying on it.",
+        f"explains, for {_listed(list(dict.fromkeys(lines)))}. Check it before relying on it.",
     ) * bool(lines)
 
 
