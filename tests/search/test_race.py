@@ -29,9 +29,9 @@ def test_when_48_race_then_the_best_wins_for_a_small_share_of_the_work(folds):
     result = search(workers=workers, trials=48, folds=folds, seed=folds)
     best = min(true_loss(trial.candidate.values) for trial in result.trials)
     assert true_loss(result.best.candidate.values) == best
-    # 47 on one cheap fold, 9 of them on three larger ones, and 3 on every fold at full size.
+    # 47 on one cheap fold, 9 of them on three larger ones, and 2 on every fold at full size.
     assert sum(call[2] for call in workers.calls) == pytest.approx(
-        0.03 * 47 + 0.1 * 9 * 3 + 3 * folds
+        0.03 * 47 + 0.1 * 9 * 3 + 2 * folds
     )
     assert len(result.trials) == 48
     assert len(result.finalists) >= 2
