@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats, Ints, ratio
+from lagwise.core.arrays import Bools, Floats, Ints, known_mean
 from lagwise.core.forecasts import Origins
 from lagwise.core.history import read
 from lagwise.core.panel import Panel
@@ -91,6 +91,6 @@ def _sizes(window: EvaluationWindow) -> Floats:
     length = panel.season + max(2 * window.task.horizon, 4 * panel.season, 24)
     latest = read(panel.targets.values, origins.series, origins.at[:, None] + np.arange(-length, 0))
     changes = np.abs(latest[:, panel.season :] - latest[:, : -panel.season])
-    recent = ratio(np.nansum(changes, axis=1), np.isfinite(changes).sum(axis=1))
+    recent = known_mean(changes, 1)
     overall = window.scale[:, 0]
     return np.where(np.isnan(recent), overall, (recent + overall) / 2)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lagwise.core.arrays import Floats
+from lagwise.core.arrays import Floats, known_mean
 from lagwise.core.forecasts import Origins, Training
 from lagwise.core.history import History, ratio
 from lagwise.core.panel import Panel
@@ -71,6 +71,6 @@ def harm(errors: Floats, without: Floats) -> float | None:
 
 def _moves(values: Floats) -> Floats:
     """Departures from each series' mean, as a vector of unit length."""
-    means = ratio(np.nansum(values, axis=1), np.isfinite(values).sum(axis=1))
+    means = known_mean(values, 1)
     moves = np.nan_to_num(values - means[:, None]).ravel()
     return np.asarray(moves / (np.linalg.norm(moves) + 1e-30))

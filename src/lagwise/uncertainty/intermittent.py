@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats, ratio
+from lagwise.core.arrays import Bools, Floats, known_mean, ratio
 from lagwise.core.forecasts import Forecasts, Origins
 from lagwise.core.history import History, read
 from lagwise.uncertainty.calibration import PRIOR
@@ -42,13 +42,9 @@ def with_intermittent_band(
 def has_regular_zeros(values: Floats, season: int) -> Bools:
     """Along the last axis: whether zeros come in runs or with the season, and so not by chance."""
     occurs = np.sign(np.abs(values))
-    share = _share(occurs)
-    flips = [_share(np.abs(occurs[..., lag:] - occurs[..., :-lag])) for lag in (1, season)]
+    share = known_mean(occurs, -1)
+    flips = [known_mean(np.abs(occurs[..., lag:] - occurs[..., :-lag]), -1) for lag in (1, season)]
     return np.asarray(np.fmin(*flips) < _REGULAR * 2 * share * (1 - share))
-
-
-def _share(flags: Floats) -> Floats:
-    return ratio(np.nansum(flags, axis=-1), np.isfinite(flags).sum(axis=-1))
 
 
 def _hurdle(window: Floats, zero_share: Floats, expected: Floats, levels: Floats) -> Floats:

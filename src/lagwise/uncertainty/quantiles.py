@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lagwise.core.arrays import Bools, Floats, ratio
+from lagwise.core.arrays import Bools, Floats, known_mean, ratio
 from lagwise.core.forecasts import Forecasts, Origins, Task
 from lagwise.core.history import History, read
 from lagwise.uncertainty.bounds import limits
@@ -157,7 +157,7 @@ def _window(history: History, origins: Origins, span: int) -> Floats:
 
 def _mean_change(window: Floats, lag: int) -> Floats:
     changes = np.abs(window[:, lag:] - window[:, :-lag])
-    return ratio(np.nansum(changes, axis=1), np.isfinite(changes).sum(axis=1))
+    return known_mean(changes, 1)
 
 
 def shape(levels: tuple[float, ...] | Floats) -> Floats:

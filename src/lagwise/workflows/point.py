@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lagwise.core.arrays import Ints, ratio
+from lagwise.core.arrays import Ints, known_mean, ratio
 from lagwise.core.forecasts import Origins
 from lagwise.core.history import History, read
 from lagwise.core.panel import Panel
@@ -28,7 +28,7 @@ def reason_for_means(panel: Panel, stops: Ints) -> str | None:
         return None
     shares = ratio(
         recent_skew(History(panel), origins),
-        ratio(np.nansum(recent, axis=1), np.isfinite(recent).sum(axis=1)),
+        known_mean(recent, 1),
     )
     if not np.isfinite(shares).any() or (short := float(np.nanmean(shares.clip(-1, 1)))) < _MUCH:
         return None
